@@ -1,0 +1,30 @@
+// From the text of a query or view to its logical plan.
+#pragma once
+
+#include "pg/postgres.hpp"
+#include "plan/node.hpp"
+
+extern "C" {
+#include <nodes/parsenodes.h>
+}
+
+namespace dsms::cql {
+
+// CQL that PostgreSQL has analysed, with its windows and operators as marker functions. It lives in the memory context
+// in which it was made. Errors point into the user's text, where there is one.
+class Definition {
+ public:
+  static Definition parse(const std::string& cql);
+  static Definition load(Oid view);
+
+  // Checks that the current user may read all that it reads, and that it can be run. Without a tick it takes the
+  // default. The result stays valid after the transaction. `advise` sends notices about likely mistakes.
+  plan::Query bind(std::optional<engine::Duration> tick, bool advise = false) const;
+  // The same checks for a view, which has no tick yet and need not read a stream.
+  void check_as_view() const;
+
+  // Makes a view that the current user owns. The caller checks the right to create it in that schema.
+  Oid store(Oid schema, const std::string& name) const;
+};
+
+}  // namespace dsms::cql

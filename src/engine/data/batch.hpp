@@ -1,0 +1,99 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/data/column.hpp"
+
+namespace dsms::engine {
+
+using Weight = int64_t;
+using Selection = Vector<RowId>;
+using Positions = std::vector<size_t>;
+
+// Rows as immutable, shared columns, so a copy is cheap. Each row has a weight: how many copies of it come or,
+// below zero, go. A selection is applied to a column only when something reads that column.
+class Batch {
+ public:
+  Batch() = default;
+  explicit Batch(size_t size) : size_(size) {}
+
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  size_t width() const { return slots_.size(); }
+  size_t bytes() const;
+
+  // A column may have more values than the batch has rows.
+  const ColumnPtr& shared_column(size_t position) const { return slots_[position].dense(); }
+  const Column& column(size_t position) const { return *shared_column(position); }
+  void add(ColumnPtr column) { slots_.push_back({std::move(column), nullptr}); }
+  void add(const Batch& other, size_t position) { slots_.push_back(other.slots_[position]); }
+  void add(const Batch& other) { slots_.insert(slots_.end(), other.slots_.begin(), other.slots_.end()); }
+
+  // nullptr if every weight is 1.
+  const Weight* weights() const { return weights_.column ? weights_.dense()->values<Weight>() : nullptr; }
+  Weight weight(size_t row) const { return weights_.column ? weights()[row] : 1; }
+  void set_weights(ColumnPtr weights) { weights_ = {std::move(weights), nullptr}; }
+  void set_weights(std::span<const Weight> weights);
+
+  Batch select(Selection rows) const;
+  Batch slice(size_t first, size_t count) const;
+  Batch project(const Positions& positions) const;
+  Batch negated() const;
+
+  void persist(Archive& archive);
+
+ private:
+  struct Slot {
+    mutable ColumnPtr column;
+    mutable std::shared_ptr<const Selection> pending;
+
+    const ColumnPtr& dense() const;
+  };
+
+  size_t size_ = 0;
+  std::vector<Slot> slots_;
+  Slot weights_;
+};
+
+// Copies rows into one batch that holds nothing else alive. The rows must have no weights.
+class BatchBuilder {
+ public:
+  size_t size() const { return size_; }
+  void append(const Batch& batch);
+  Batch finish();
+  void persist(Archive& archive);
+
+ private:
+  Batch view() const;
+
+  size_t size_ = 0;
+  std::vector<std::shared_ptr<Column>> columns_;
+};
+
+Selection row_range(size_t first, size_t count);
+
+// The rows, of the first `count`, for which `test(row)` holds. Free of branches.
+template <typename Test>
+Selection rows_where(size_t count, Test test) {
+  Selection rows(count);
+  size_t kept = 0;
+  for (size_t row = 0; row < count; ++row) {
+    rows[kept] = static_cast<RowId>(row);
+    kept += test(row) ? 1 : 0;
+  }
+  rows.resize(kept);
+  return rows;
+}
+
+// Calls `function(weight_of)`. It is compiled twice, so that the loop for a stream reads no weights.
+template <typename Function>
+void with_weights(const Weight* weights, Function&& function) {
+  if (weights == nullptr) {
+    function([](size_t) { return Weight{1}; });
+  } else {
+    function([weights](size_t row) { return weights[row]; });
+  }
+}
+
+}  // namespace dsms::engine

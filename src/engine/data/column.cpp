@@ -1,0 +1,132 @@
+#include "engine/data/column.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/data/archive.hpp"
+
+namespace dsms::engine {
+
+namespace {
+constexpr size_t kSmallestArena = 64;
+constexpr size_t kLargestArena = size_t{1} << 20;
+}  // namespace
+
+Column::Column(Storage storage, size_t size)
+    : storage_(storage), width_(width_of(storage)), size_(size), values_(size * width_) {}
+
+size_t Column::bytes() const {
+  size_t total = sizeof *this + values_.capacity() + nulls_.capacity();
+  for (const Buffer& buffer : arena_) total += buffer.capacity();
+  return total;
+}
+
+Bool* Column::writable_nulls() {
+  if (nulls_.data() == nullptr) {
+    nulls_ = Buffer(size_);
+    std::memset(nulls_.data(), 0, size_);
+  }
+  return reinterpret_cast<Bool*>(nulls_.data());
+}
+
+void Column::set_null(size_t row) {
+  writable_nulls()[row] = 1;
+  std::memset(values_.data() + row * width_, 0, width_);
+}
+
+Bytes Column::keep(Bytes value) {
+  if (value.empty()) return {};
+  if (arena_.empty() || arena_used_ + value.size() > arena_.back().capacity()) {
+    const size_t usual = arena_.empty() ? kSmallestArena : std::min(kLargestArena, arena_.back().capacity() * 2);
+    arena_.emplace_back(std::max(usual, value.size()));
+    arena_used_ = 0;
+  }
+  char* copy = arena_.back().data() + arena_used_;
+  std::memcpy(copy, value.data(), value.size());
+  arena_used_ += value.size();
+  return {copy, value.size()};
+}
+
+void Column::resize(size_t size) {
+  values_.reserve(size * width_, size_ * width_);
+  if (nulls_.data() != nullptr && size > size_) {
+    nulls_.reserve(size, size_);
+    std::memset(nulls_.data() + size_, 0, size - size_);
+  }
+  size_ = size;
+}
+
+template <typename RowOf>
+void Column::append_rows(const Column& source, size_t count, RowOf row_of) {
+  const size_t first = size_;
+  resize(first + count);
+  visit(storage_, [&]<typename T>(T) {
+    const T* __restrict from = source.values<T>();
+    T* __restrict to = values<T>() + first;
+    for (size_t i = 0; i < count; ++i) {
+      if constexpr (std::is_same_v<T, Bytes>) {
+        to[i] = keep(from[row_of(i)]);
+      } else {
+        to[i] = from[row_of(i)];
+      }
+    }
+  });
+  if (const Bool* __restrict from = source.nulls(); from != nullptr) {
+    Bool* __restrict to = writable_nulls() + first;
+    for (size_t i = 0; i < count; ++i) to[i] = from[row_of(i)];
+  }
+}
+
+void Column::append(const Column& source, size_t count) {
+  append_rows(source, count, [](size_t i) { return i; });
+}
+
+void Column::append(const Column& source, RowIds rows) {
+  append_rows(source, rows.size(), [ids = rows.data()](size_t i) { return ids[i]; });
+}
+
+void Column::save(Archive& archive, size_t count) const {
+  archive.exchange(storage_);
+  if (archive.exchange(nulls() != nullptr)) archive.bytes(nulls_.data(), count);
+  if (storage_ != Storage::kBytes) {
+    archive.bytes(values_.data(), count * width_);
+    return;
+  }
+  for (const Bytes value : std::span(values<Bytes>(), count)) {
+    archive.exchange(static_cast<uint32_t>(value.size()));
+    archive.bytes(const_cast<char*>(value.data()), value.size());
+  }
+}
+
+std::shared_ptr<Column> Column::restore(Archive& archive, size_t count) {
+  auto column = make_column(archive.exchange(Storage{}), count);
+  if (archive.exchange(false)) archive.bytes(column->writable_nulls(), count);
+  if (column->storage_ != Storage::kBytes) {
+    archive.bytes(column->values_.data(), count * column->width_);
+    return column;
+  }
+  for (size_t row = 0; row < count; ++row) column->set(row, archive.take(archive.exchange(uint32_t{})));
+  return column;
+}
+
+std::shared_ptr<Column> make_column(Storage storage, size_t size) {
+  return std::allocate_shared<Column>(Allocator<Column>(), storage, size);
+}
+
+std::shared_ptr<Column> null_column(Storage storage, size_t size) {
+  auto column = make_column(storage, size);
+  std::memset(column->values<char>(), 0, size * width_of(storage));
+  std::memset(column->writable_nulls(), 1, size);
+  return column;
+}
+
+int compare_canonically(const Column& column, size_t left, size_t right) {
+  if (column.is_null(left) != column.is_null(right)) return column.is_null(left) ? 1 : -1;
+  return visit(column.storage(), [&]<typename T>(T) {
+    const T* values = column.values<T>();
+    if (is_canonically_less(values[left], values[right])) return -1;
+    return is_canonically_less(values[right], values[left]) ? 1 : 0;
+  });
+}
+
+}  // namespace dsms::engine

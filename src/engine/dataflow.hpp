@@ -1,0 +1,71 @@
+// A running query. Rows and clocks go in, and come out again as instants close.
+#pragma once
+
+#include "engine/data/time.hpp"
+#include "engine/expression/expr.hpp"
+
+namespace dsms::engine {
+
+// A stream, or a relation that changes with time. The first column of each batch is the rows' time, and no row is
+// before the clock. A stream's rows have no weights; a relation's are changes.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+
+  // Time starts here at the latest, even if no row has this time.
+  virtual void begin(Time first) = 0;
+  virtual void push(const Batch& rows) = 0;
+  // No row before `clock` will come.
+  virtual void advance(Time clock) = 0;
+  // No row will come. Time ends at `last` or at the last row, whichever is later; `last` may be kBeginning.
+  virtual void finish(Time last) = 0;
+};
+
+// Takes a dataflow's results. Each row's time is its instant. Instants come in order, each whole within one step.
+// Every call but `reject` and `poll` comes from `Dataflow::step`.
+class Host : public Feed {
+ public:
+  // `row` is a batch of one row, or of none if it stands for `count` more rows that were not kept.
+  virtual void reject(Time instant, const Fields& fields, const Batch& row, const Failure& failure, int64_t count) = 0;
+  // RSTREAM left out the unchanged evaluations in [from, to).
+  virtual void skip(Time from, Time to) = 0;
+  // Called often during long work. It throws to end it.
+  virtual void poll() = 0;
+};
+
+struct OperatorStatistics {
+  uint64_t rows_in = 0;
+  uint64_t rows_out = 0;
+  uint64_t memory_bytes = 0;
+  uint64_t cpu_nanoseconds = 0;
+};
+
+// Inputs are numbered as in the plan. After an exception the state is undefined, and the dataflow must be dropped.
+class Dataflow {
+ public:
+  // For an input that is a stream or a query. Rows that come ahead of the other inputs' clocks are spooled.
+  Feed& feed(size_t input);
+  // Rows of a stored table, with weights and no time column. They take effect at the oldest open instant.
+  void change_table(size_t input, const Batch& rows);
+
+  // Closes the next instant at which there is work, if the clocks allow. Returns false if there is no more to do, and
+  // the host's clock then is as late as it can be.
+  bool step();
+  // The clock that all inputs must reach for `step` to have work; kNever if that takes new rows.
+  Time next_due() const;
+  // The oldest open instant, or kBeginning before the first.
+  Time position() const;
+  bool finished() const;
+  // The input whose clock is behind another's, if there is one.
+  std::optional<size_t> waiting_for() const;
+
+  // What all operators and spools hold. The host may set its limit.
+  MemoryAccount& memory();
+  // In the order of `plan::describe`.
+  std::vector<OperatorStatistics> statistics() const;
+
+  // Between steps. Restores into a new dataflow of the same plan.
+  void persist(Archive& archive);
+};
+
+}  // namespace dsms::engine

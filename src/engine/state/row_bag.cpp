@@ -1,0 +1,63 @@
+#include "engine/state/row_bag.hpp"
+
+#include "engine/data/archive.hpp"
+#include "engine/data/tuning.hpp"
+
+namespace dsms::engine {
+
+void RowBag::add(const Batch& batch) {
+  const Selection ids = table_.find_or_insert(batch);
+  weights_.resize(table_.id_limit());
+  with_weights(batch.weights(), [&](auto weight_of) {
+    for (size_t row = 0; row < ids.size(); ++row) weights_[ids[row]] += weight_of(row);
+  });
+  for (const RowId id : ids) {
+    if (weights_[id] == 0 && table_.contains(id)) table_.erase(id);
+  }
+}
+
+Batch RowBag::weighted(RowIds ids) const {
+  Vector<Weight> weights(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) weights[i] = weights_[ids[i]];
+  Batch batch = table_.gather(ids);
+  batch.set_weights(weights);
+  return batch;
+}
+
+void RowBag::scan(const BatchConsumer& consumer) {
+  // After a burst, renumber the rows, so that a scan costs what the bag holds and not what it once held.
+  if (table_.id_limit() > 4 * table_.size() + tuning.batch_rows) {
+    const Batch rows = weighted(table_.ids());
+    clear();
+    add(rows);
+  }
+  const Selection ids = table_.ids();
+  in_batches(ids.size(), [&](size_t first, size_t count) { consumer(weighted(RowIds(ids).subspan(first, count))); });
+}
+
+void RowBag::clear() {
+  table_.clear();
+  weights_.clear();
+}
+
+void RowBag::persist(Archive& archive) { archive(table_, weights_); }
+
+void expand(const Batch& batch, const BatchConsumer& consumer) {
+  const Weight* weights = batch.weights();
+  Batch plain = batch;
+  plain.set_weights(nullptr);
+  if (weights == nullptr || std::all_of(weights, weights + batch.size(), [](Weight weight) { return weight == 1; })) {
+    consumer(plain);
+    return;
+  }
+  Selection rows;
+  for (RowId row = 0; row < batch.size(); ++row) {
+    for (Weight copy = 0; copy < weights[row]; ++copy) {
+      rows.push_back(row);
+      if (rows.size() == tuning.batch_rows) consumer(plain.select(std::exchange(rows, {})));
+    }
+  }
+  if (!rows.empty()) consumer(plain.select(std::move(rows)));
+}
+
+}  // namespace dsms::engine

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/state/row_table.hpp"
+
+namespace dsms::engine {
+
+using BatchConsumer = std::function<void(const Batch&)>;
+
+// Rows with their summed weights: a Z-set. A row whose weight comes to zero is dropped.
+class RowBag {
+ public:
+  RowBag(const Types& types, Sameness sameness) : table_(types, sameness) {}
+
+  bool empty() const { return table_.size() == 0; }
+  void add(const Batch& batch);
+  void scan(const BatchConsumer& consumer);
+  void clear();
+  void persist(Archive& archive);
+
+ private:
+  Batch weighted(RowIds ids) const;
+
+  RowTable table_;
+  Vector<Weight> weights_;
+};
+
+// Passes on each row as many times as its weight says, with no weights. Rows that weigh less than 1 are left out.
+void expand(const Batch& batch, const BatchConsumer& consumer);
+
+}  // namespace dsms::engine

@@ -1,0 +1,35 @@
+// A query made ready to run. The same query always gives the same plan.
+#pragma once
+
+#include "engine/dataflow.hpp"
+#include "plan/node.hpp"
+
+namespace dsms::plan {
+
+// All that a plan reads of one source. Batches have `columns` in this order; all but a table's start with kRowTime.
+struct Input {
+  Source source;
+  std::vector<int> columns;
+};
+
+struct Plan {
+  NodePtr root;  // its fields are the select list
+  engine::Duration tick = engine::kSecond;
+  std::vector<Input> inputs;
+};
+
+Plan optimise(const Query& query);
+
+// The host gets the instant, then the select list.
+std::unique_ptr<engine::Dataflow> instantiate(const Plan& plan, engine::Host& host);
+
+struct OperatorDescription {
+  int depth = 0;  // below the root
+  std::string name;
+  std::string detail;
+};
+
+// The operators, each before its inputs.
+std::vector<OperatorDescription> describe(const Plan& plan);
+
+}  // namespace dsms::plan
