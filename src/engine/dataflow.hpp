@@ -1,6 +1,8 @@
 // A running query. Rows and clocks go in, and come out again as instants close.
 #pragma once
 
+#include <optional>
+
 #include "engine/data/time.hpp"
 #include "engine/expression/expr.hpp"
 
