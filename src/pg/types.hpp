@@ -15,10 +15,35 @@ class Converter {
  public:
   explicit Converter(Oid type);
 
-  engine::Storage storage() const;
+  engine::Storage storage() const { return storage_; }
   void store(Datum value, bool is_null, engine::Column& column, size_t row) const;
   // The value must not be NULL.
-  Datum load(const engine::Column& column, size_t row) const;
+  Datum load(const engine::Column& column, size_t row) const { return load(column.address(row)); }
+  Datum load(const void* value) const;
+
+ private:
+  enum class Form : uint8_t {
+    kBool,
+    kInt8,
+    kInt16,
+    kInt32,
+    kInt64,
+    kFloat4,
+    kFloat8,
+    kMacaddr,
+    kInet,
+    kFixed,
+    kCString,
+    kVarlena,
+    kRecord
+  };
+
+  static Form form_of(Oid type, int16 length, bool by_value);
+  static engine::Storage storage_of(Form form);
+
+  int16 length_ = 0;
+  Form form_;
+  engine::Storage storage_;
 };
 
 }  // namespace dsms::pg

@@ -44,6 +44,29 @@ enum class Op : uint8_t {
   kForeign,      // left to the host
 };
 
+// What a kKernel or a kForeign computes.
+class Function {
+ public:
+  struct Traits {
+    std::string text;  // SQL, with $1, $2, ... for the arguments
+    bool can_fail = false;
+    bool repeatable = true;
+  };
+
+  explicit Function(Traits traits) : traits_(std::move(traits)) {}
+  virtual ~Function() = default;
+
+  const Traits& traits() const { return traits_; }
+  // A row that fails is NULL in the result.
+  virtual ColumnPtr apply(const Batch& arguments, Failures& failures) const = 0;
+  // Asked only where the class, the text and all types agree.
+  virtual bool same(const Function& /*other*/) const { return true; }
+
+ private:
+  Traits traits_;
+};
+using FunctionPtr = std::shared_ptr<const Function>;
+
 struct Expr;
 using ExprPtr = std::shared_ptr<const Expr>;
 
@@ -51,19 +74,27 @@ struct Expr {
   Op op = Op::kConstant;
   Type type;
   std::vector<ExprPtr> arguments;
-  ColumnId column = 0;  // for kColumn
+  ColumnId column = 0;     // for kColumn
+  ColumnPtr constant{};    // for kConstant: one row
+  FunctionPtr function{};  // for kKernel and kForeign
+  std::string text{};      // a column's name, or a constant as SQL
 };
 
 Type boolean_type();
+Type bytea_type();
+Type integer_type();
 Type bigint_type();
 Type timestamp_type();
 
 ExprPtr column_expr(const Field& field);
+ExprPtr constant_expr(const Type& type, ColumnPtr value, std::string text);
 ExprPtr null_expr(const Type& type);
 ExprPtr boolean_expr(bool value);
 ExprPtr bigint_expr(int64_t value);
 // For the operations from kAnd to kWithin.
 ExprPtr make_expr(Op op, std::vector<ExprPtr> arguments);
+// For kKernel and kForeign.
+ExprPtr call_expr(Op op, FunctionPtr function, const Type& type, std::vector<ExprPtr> arguments);
 
 // The terms of an AND, flattened; none for a constant true. `conjunction` is the inverse.
 std::vector<ExprPtr> conjuncts(const ExprPtr& condition);
@@ -73,6 +104,8 @@ std::set<ColumnId> columns_of(const ExprPtr& expr);
 // Puts `replacement(id)` for each column, where that is not nullptr.
 ExprPtr substitute(const ExprPtr& expr, const std::function<ExprPtr(ColumnId)>& replacement);
 bool same_expr(const ExprPtr& left, const ExprPtr& right);
+// Whether two columns hold the very same values.
+bool same_values(const Column& left, const Column& right);
 
 // Whether some row could make it raise a data error.
 bool can_fail(const ExprPtr& expr);

@@ -1,0 +1,106 @@
+// min and max, and so bool_and and bool_or.
+#include <map>
+
+#include "engine/aggregate/functions.hpp"
+#include "engine/aggregate/state_accumulator.hpp"
+
+namespace dsms::engine {
+
+namespace {
+
+using OwnedBytes = std::basic_string<char, std::char_traits<char>, Allocator<char>>;
+
+template <typename T>
+using Owned = std::conditional_t<std::is_same_v<T, Bytes>, OwnedBytes, T>;
+
+// Whether one value is nearer to the extreme. Of equal values such as 1.0 and 1.00, the same one always wins.
+template <typename T>
+struct Better {
+  using is_transparent = void;
+
+  const Ordering* ordering;
+  Extreme extreme;
+
+  bool operator()(const T& left, const T& right) const {
+    return extreme == Extreme::kLeast ? less(left, right) : less(right, left);
+  }
+
+  bool less(const T& left, const T& right) const {
+    const int order = ordering != nullptr ? ordering->compare(&left, &right) : 0;
+    return order != 0 ? order < 0 : is_canonically_less(left, right);
+  }
+};
+
+// Where no row leaves, only the best value is kept.
+template <typename T>
+class Best {
+ public:
+  using Input = T;
+
+  explicit Best(Better<T> better) : better_(better) {}
+
+  void add(const T& value, Weight /*weight*/) {
+    if (found_ && !better_(value, best_)) return;
+    best_ = value;
+    found_ = true;
+  }
+
+  void finish(Output output) const { found_ ? output.set<T>(best_) : output.set_null(); }
+  void persist(Archive& archive) { archive(found_, best_); }
+
+ private:
+  Better<T> better_;
+  Owned<T> best_{};
+  bool found_ = false;
+};
+
+template <typename T>
+class Ranking {
+ public:
+  using Input = T;
+
+  explicit Ranking(Better<T> better) : counts_(better) {}
+
+  void add(const T& value, Weight weight) {
+    auto entry = counts_.lower_bound(value);
+    if (entry == counts_.end() || counts_.key_comp()(value, entry->first))
+      entry = counts_.emplace_hint(entry, value, 0);
+    entry->second += weight;
+    if (entry->second == 0) counts_.erase(entry);
+  }
+
+  void finish(Output output) const { counts_.empty() ? output.set_null() : output.set<T>(counts_.begin()->first); }
+
+  void persist(Archive& archive) {
+    if (archive.restoring()) counts_.clear();
+    archive(counts_);
+  }
+
+ private:
+  std::map<Owned<T>, Weight, Better<T>, Allocator<std::pair<const Owned<T>, Weight>>> counts_;
+};
+
+// Keeps the type's ordering alive for the states, which only point to it.
+template <typename State>
+std::unique_ptr<Accumulator> accumulator_of(const Type& type, Extreme extreme) {
+  struct Holder final : StateAccumulator<State> {
+    using StateAccumulator<State>::StateAccumulator;
+    std::shared_ptr<const Ordering> ordering;
+  };
+  auto accumulator = std::make_unique<Holder>(type.storage, State({type.ordering.get(), extreme}));
+  accumulator->ordering = type.ordering;
+  return accumulator;
+}
+
+}  // namespace
+
+AggregateFunctionPtr extreme_function(const std::string& name, const Type& type, Extreme extreme) {
+  return define({name, type, [type, extreme](bool retracts) {
+                   return visit(type.storage, [&]<typename T>(T) {
+                     return retracts ? accumulator_of<Ranking<T>>(type, extreme)
+                                     : accumulator_of<Best<T>>(type, extreme);
+                   });
+                 }});
+}
+
+}  // namespace dsms::engine

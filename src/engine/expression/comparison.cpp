@@ -1,0 +1,143 @@
+#include "engine/expression/comparison.hpp"
+
+#include "engine/expression/loops.hpp"
+#include "engine/state/row_table.hpp"
+
+namespace dsms::engine {
+
+namespace {
+
+struct Equal {
+  template <typename T>
+  Bool operator()(const T& left, const T& right) const {
+    if constexpr (std::is_same_v<T, Inet>) {
+      return std::memcmp(&left, &right, sizeof left) == 0;
+    } else {
+      return is_equal(left, right);
+    }
+  }
+};
+
+struct Less {
+  template <typename T>
+  Bool operator()(const T& left, const T& right) const {
+    return is_less(left, right);
+  }
+};
+
+struct LessOrEqual {
+  template <typename T>
+  Bool operator()(const T& left, const T& right) const {
+    return !is_less(right, left);
+  }
+};
+
+struct Within {
+  Bool operator()(const Inet& address, const Inet& network) const { return address.within(network); }
+};
+
+struct PrefixLength {
+  int32_t operator()(const Inet& address) const { return address.prefix_length; }
+};
+
+template <typename Operation>
+ColumnPtr compare(const Batch& arguments, Failures& failures) {
+  return visit(arguments.column(0).storage(), [&]<typename T>(T) { return binary<Operation, T>(arguments, failures); });
+}
+
+template <typename Operation>
+ColumnPtr compare_swapped(const Batch& arguments, Failures& failures) {
+  return compare<Operation>(arguments.project({1, 0}), failures);
+}
+
+class Membership final : public Function {
+ public:
+  Membership(const Type& type, ColumnPtr members, const std::string& text)
+      : Function({"($1 = ANY (" + text + "))"}), members_(std::move(members)), table_({type}, Sameness::kSql) {
+    Batch rows(members_->size());
+    rows.add(members_);
+    table_.find_or_insert(rows);
+    for (size_t row = 0; row < rows.size(); ++row) has_null_ |= members_->is_null(row);
+  }
+
+  ColumnPtr apply(const Batch& arguments, Failures& /*failures*/) const override {
+    const Selection ids = table_.find(arguments);
+    auto result = make_column(Storage::kBool, ids.size());
+    std::ranges::transform(ids, result->values<Bool>(), [](RowId id) { return id != kNoRow; });
+    if (has_null_) std::ranges::transform(ids, result->writable_nulls(), [](RowId id) { return id == kNoRow; });
+    if (members_->size() > 0) inherit_nulls(arguments.column(0), *result);
+    return result;
+  }
+
+  bool same(const Function& other) const override {
+    return same_values(*members_, *static_cast<const Membership&>(other).members_);
+  }
+
+ private:
+  ColumnPtr members_;
+  mutable RowTable table_;  // a probe changes only its scratch space
+  bool has_null_ = false;
+};
+
+}  // namespace
+
+ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right) {
+  const auto call = [&](Kernel kernel, const char* text) {
+    return kernel_expr(kernel, {text}, boolean_type(), {std::move(left), std::move(right)});
+  };
+  switch (comparison) {
+    case Comparison::kLess: return call(compare<Less>, "($1 < $2)");
+    case Comparison::kLessOrEqual: return call(compare<LessOrEqual>, "($1 <= $2)");
+    case Comparison::kGreaterOrEqual: return call(compare_swapped<LessOrEqual>, "($1 >= $2)");
+    case Comparison::kGreater: break;
+  }
+  return call(compare_swapped<Less>, "($1 > $2)");
+}
+
+ExprPtr strictly_within_expr(const ExprPtr& address, const ExprPtr& network) {
+  const auto length = [](const ExprPtr& value) {
+    return kernel_expr(unary<PrefixLength, Inet>, {"masklen($1)"}, integer_type(), {value});
+  };
+  return conjunction({make_expr(Op::kWithin, {address, network}),
+                      comparison_expr(Comparison::kGreater, length(address), length(network))});
+}
+
+ExprPtr membership_expr(ExprPtr value, ColumnPtr members, const std::string& text) {
+  auto function = std::make_shared<Membership>(value->type, std::move(members), text);
+  return call_expr(Op::kKernel, std::move(function), boolean_type(), {std::move(value)});
+}
+
+ColumnPtr equal_rows(const Batch& arguments, const Equality* equality) {
+  Failures none;
+  if (equality == nullptr) return compare<Equal>(arguments, none);
+  const Column& left = arguments.column(0);
+  const Column& right = arguments.column(1);
+  auto result = make_column(Storage::kBool, arguments.size());
+  for (size_t row = 0; row < arguments.size(); ++row) {
+    if (left.is_null(row) || right.is_null(row)) {
+      result->set_null(row);
+    } else {
+      result->set<Bool>(row, equality->equal(left.address(row), right.address(row)));
+    }
+  }
+  return result;
+}
+
+ColumnPtr not_distinct_rows(const Batch& arguments, const Equality* equality) {
+  ColumnPtr equal = equal_rows(arguments, equality);
+  if (equal->nulls() == nullptr) return equal;
+  const Column& left = arguments.column(0);
+  const Column& right = arguments.column(1);
+  auto result = make_column(Storage::kBool, arguments.size());
+  for (size_t row = 0; row < arguments.size(); ++row) {
+    result->set<Bool>(row, equal->values<Bool>()[row] != 0 || (left.is_null(row) && right.is_null(row)));
+  }
+  return result;
+}
+
+ColumnPtr rows_within(const Batch& arguments) {
+  Failures none;
+  return binary<Within, Inet>(arguments, none);
+}
+
+}  // namespace dsms::engine

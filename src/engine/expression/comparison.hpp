@@ -1,0 +1,22 @@
+// Native comparisons. Both sides have the same storage.
+#pragma once
+
+#include "engine/expression/expr.hpp"
+
+namespace dsms::engine {
+
+enum class Comparison : uint8_t { kLess, kLessOrEqual, kGreaterOrEqual, kGreater };
+
+// For types that sort as their storage does.
+ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right);
+// PostgreSQL's `<<` on addresses.
+ExprPtr strictly_within_expr(const ExprPtr& address, const ExprPtr& network);
+// `value IN (members)`. `text` is the list as SQL.
+ExprPtr membership_expr(ExprPtr value, ColumnPtr members, const std::string& text);
+
+// What kEqual, kNotDistinct and kWithin compute.
+ColumnPtr equal_rows(const Batch& arguments, const Equality* equality);
+ColumnPtr not_distinct_rows(const Batch& arguments, const Equality* equality);
+ColumnPtr rows_within(const Batch& arguments);
+
+}  // namespace dsms::engine
