@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "pg/guard.hpp"
+#include "pg/lasting_context.hpp"
 #include "pg/record.hpp"
 
 extern "C" {
@@ -75,7 +75,6 @@ char* copy_of(Bytes bytes, size_t header) {
 class SupportFunctions {
  public:
   SupportFunctions(Oid type, Oid collation) : converter_(type), collation_(collation) {
-    memory_.reset(call([] { return AllocSetContextCreate(TopMemoryContext, "dsms type", ALLOCSET_SMALL_SIZES); }));
     scratch_ = call([&] { return AllocSetContextCreate(memory_.get(), "dsms values", ALLOCSET_SMALL_SIZES); });
   }
 
@@ -108,7 +107,7 @@ class SupportFunctions {
  private:
   Converter converter_;
   Oid collation_;
-  std::unique_ptr<MemoryContextData, void (*)(MemoryContext)> memory_{nullptr, MemoryContextDelete};
+  LastingContext memory_ = make_lasting_context();
   MemoryContext scratch_;
 };
 

@@ -65,7 +65,7 @@ class Membership final : public Function {
     auto result = make_column(Storage::kBool, ids.size());
     std::ranges::transform(ids, result->values<Bool>(), [](RowId id) { return id != kNoRow; });
     if (has_null_) std::ranges::transform(ids, result->writable_nulls(), [](RowId id) { return id == kNoRow; });
-    if (members_->size() > 0) inherit_nulls(arguments.column(0), *result);
+    inherit_nulls(arguments.column(0), *result);
     return result;
   }
 

@@ -11,7 +11,7 @@ enum class Comparison : uint8_t { kLess, kLessOrEqual, kGreaterOrEqual, kGreater
 ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right);
 // PostgreSQL's `<<` on addresses.
 ExprPtr strictly_within_expr(const ExprPtr& address, const ExprPtr& network);
-// `value IN (members)`. `text` is the list as SQL.
+// `value IN (members)`, of which there is at least one. `text` is the list as SQL.
 ExprPtr membership_expr(ExprPtr value, ColumnPtr members, const std::string& text);
 
 // What kEqual, kNotDistinct and kWithin compute.

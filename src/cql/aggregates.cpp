@@ -1,0 +1,173 @@
+// PostgreSQL's aggregate functions in terms of the engine's.
+#include "cql/expression.hpp"
+#include "cql/kernels.hpp"
+#include "engine/aggregate/functions.hpp"
+#include "engine/expression/arithmetic.hpp"
+#include "pg/fallback.hpp"
+#include "pg/guard.hpp"
+#include "pg/types.hpp"
+
+extern "C" {
+#include <access/htup_details.h>
+#include <access/transam.h>
+#include <catalog/pg_aggregate.h>
+#include <catalog/pg_type.h>
+#include <nodes/makefuncs.h>
+#include <utils/fmgroids.h>
+#include <utils/lsyscache.h>
+#include <utils/syscache.h>
+#include <utils/typcache.h>
+}
+
+namespace dsms::cql {
+
+using engine::Arithmetic;
+using engine::bigint_expr;
+using engine::ExprPtr;
+using engine::make_expr;
+using engine::Op;
+using engine::Type;
+
+namespace {
+
+bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
+bool is_number(Oid type) { return is_integer(type) || type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID; }
+
+// An aggregate with a sort operator promises to give the first value in that order.
+std::optional<engine::Extreme> extreme_of(Oid function, Oid type) {
+  HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
+  if (!HeapTupleIsValid(tuple)) return std::nullopt;
+  const Oid order = reinterpret_cast<Form_pg_aggregate>(GETSTRUCT(tuple))->aggsortop;
+  ReleaseSysCache(tuple);
+  if (!OidIsValid(order)) return std::nullopt;
+  const TypeCacheEntry* entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+  if (order == entry->lt_opr) return engine::Extreme::kLeast;
+  if (order == entry->gt_opr) return engine::Extreme::kGreatest;
+  return std::nullopt;
+}
+
+ExprPtr host_call(Oid function, Exprs arguments) {
+  List* parameters = NIL;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    parameters = pg::call(lappend, parameters, pg::make_parameter(i, arguments[i]->type.sql));
+  }
+  FuncExpr* call = pg::call([&] {
+    return makeFuncExpr(function, get_func_rettype(function), parameters, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+  });
+  return pg::foreign_expr(reinterpret_cast<Node*>(call), std::move(arguments));
+}
+
+class AggregateBinder {
+ public:
+  AggregateBinder(const Aggref& aggregate, const Resolver& resolve, const AddAggregate& add)
+      : aggregate_(aggregate),
+        resolve_(resolve),
+        add_(add),
+        name_(pg::call(get_func_name, aggregate.aggfnoid)),
+        input_(aggregate.aggargtypes != NIL ? linitial_oid(aggregate.aggargtypes) : InvalidOid),
+        result_(pg::engine_type({aggregate.aggtype, -1, aggregate.aggcollid})) {}
+
+  ExprPtr bind() const {
+    if (const auto extreme = pg::call(extreme_of, aggregate_.aggfnoid, input_); extreme && input_ == result_.sql.oid) {
+      const bool has_order = aggregate_.inputcollid == aggregate_.aggcollid &&
+                             OidIsValid(aggregate_.inputcollid) == pg::call(type_is_collatable, input_);
+      return has_order ? add_({extreme_function(name_, result_, *extreme), argument()}) : nullptr;
+    }
+    if (aggregate_.aggfnoid >= FirstGenbkiObjectId) return nullptr;
+    if (name_ == "count") return count(argument());
+    if (!is_number(input_)) return nullptr;
+    if (name_ == "sum") return sum(argument());
+    if (name_ == "avg") return average();
+    if (name_ == "bit_and") return add_({bit_and_function(result_), argument()});
+    if (name_ == "bit_or") return add_({bit_or_function(result_), argument()});
+    if (name_ == "variance" || name_ == "var_samp" || name_ == "var_pop") return variance();
+    if (name_ == "stddev" || name_ == "stddev_samp" || name_ == "stddev_pop") return deviation();
+    return nullptr;
+  }
+
+ private:
+  // NULL where FILTER drops the row.
+  ExprPtr argument() const {
+    ExprPtr value;
+    if (!aggregate_.aggstar) {
+      value = bind_expression(reinterpret_cast<Node*>(static_cast<TargetEntry*>(linitial(aggregate_.args))->expr),
+                              resolve_);
+    }
+    if (aggregate_.aggfilter == nullptr) return value;
+    if (!value) value = engine::boolean_expr(true);
+    const ExprPtr filter = bind_expression(reinterpret_cast<Node*>(aggregate_.aggfilter), resolve_);
+    return make_expr(Op::kCase, {filter, value, null_expr(value->type)});
+  }
+
+  ExprPtr fold(engine::AggregateFunctionPtr function, const ExprPtr& value) const {
+    return add_({std::move(function), value, aggregate_.aggdistinct != NIL});
+  }
+
+  ExprPtr count(const ExprPtr& value) const { return fold(engine::count_function(), value); }
+
+  ExprPtr sum(const ExprPtr& value) const {
+    if (input_ == INT8OID) return fold(integer_sum_function(result_), value);
+    if (is_integer(input_)) return fold(integer_sum_function(engine::bigint_type()), value);
+    return fold(result_.sql.oid == FLOAT4OID ? real_sum_function(result_) : exact_sum_function(result_), value);
+  }
+
+  bool is_exact() const { return result_.sql.oid == NUMERICOID; }
+
+  ExprPtr average() const {
+    const ExprPtr value = input_ == FLOAT4OID ? converted(argument(), result_) : argument();
+    const ExprPtr total = sum(value);
+    const ExprPtr values = count(value);
+    if (!is_exact()) return mean_expr(total, values);
+    return host_call(F_NUMERIC_DIV, {converted(total, result_), converted(values, result_)});
+  }
+
+  ExprPtr variance() const {
+    const ExprPtr value = argument();
+    const ExprPtr spread = fold(spread_function(result_), converted(value, result_));
+    const ExprPtr values = count(value);
+    const ExprPtr none = bigint_expr(name_.ends_with("_pop") ? 0 : 1);
+    const ExprPtr freedom = arithmetic_expr(Arithmetic::kSubtract, values->type, {values, none});
+    Exprs branches = {make_expr(Op::kEqual, {values, none}), null_expr(result_)};
+    if (is_exact()) {
+      const ExprPtr zero = converted(bigint_expr(0), result_);
+      const ExprPtr divisor = host_call(F_NUMERIC_MUL, {converted(values, result_), converted(freedom, result_)});
+      branches.insert(branches.end(),
+                      {make_expr(Op::kEqual, {spread, zero}), zero, host_call(F_NUMERIC_DIV, {spread, divisor})});
+    } else {
+      branches.push_back(mean_expr(spread, freedom));
+    }
+    return make_expr(Op::kCase, std::move(branches));
+  }
+
+  // PostgreSQL rounds the root to the scale of the variance. It is first taken to so many more places that rounding
+  // twice cannot change it.
+  ExprPtr deviation() const {
+    const ExprPtr square = variance();
+    if (!is_exact()) return host_call(F_SQRT_FLOAT8, {square});
+    constexpr int32_t kSparePlaces = 60;
+    const Type integer = engine::integer_type();
+    const auto constant = [&](int32_t value) {
+      return constant_expr(integer, engine::filled_column(integer.storage, 1, value), std::to_string(value));
+    };
+    const ExprPtr scale = make_expr(Op::kCoalesce, {host_call(F_SCALE, {square}), constant(0)});  // NaN has none
+    const ExprPtr finer = arithmetic_expr(Arithmetic::kAdd, integer, {scale, constant(kSparePlaces)});
+    const ExprPtr root = host_call(F_SQRT_NUMERIC, {host_call(F_ROUND_NUMERIC_INT4, {square, finer})});
+    return host_call(F_ROUND_NUMERIC_INT4, {root, scale});
+  }
+
+  const Aggref& aggregate_;
+  const Resolver& resolve_;
+  const AddAggregate& add_;
+  std::string name_;
+  Oid input_;
+  Type result_;
+};
+
+}  // namespace
+
+ExprPtr bind_aggregate(Aggref* aggregate, const Resolver& resolve, const AddAggregate& add) {
+  if (aggregate->aggkind != AGGKIND_NORMAL) return nullptr;
+  return AggregateBinder(*aggregate, resolve, add).bind();
+}
+
+}  // namespace dsms::cql

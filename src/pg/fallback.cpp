@@ -1,0 +1,116 @@
+#include "pg/fallback.hpp"
+
+#include "pg/lasting_context.hpp"
+#include "pg/types.hpp"
+
+extern "C" {
+#include <executor/executor.h>
+#include <miscadmin.h>
+#include <nodes/nodeFuncs.h>
+#include <optimizer/optimizer.h>
+#include <utils/memutils.h>
+#include <utils/ruleutils.h>
+}
+
+namespace dsms::pg {
+
+namespace {
+
+class ForeignFunction final : public engine::Function {
+ public:
+  ForeignFunction(Node* tree, const std::vector<engine::ExprPtr>& arguments)
+      : Function({sql_text(tree), true, !call(contain_mutable_functions, tree)}), result_(call(exprType, tree)) {
+    tree_ = call([&] {
+      MemoryContext previous = MemoryContextSwitchTo(memory_.get());
+      void* copy = copyObjectImpl(tree);
+      MemoryContextSwitchTo(previous);
+      return static_cast<Expr*>(copy);
+    });
+    for (const auto& argument : arguments) {
+      parameters_.push_back({argument->type.sql.oid, Converter(argument->type.sql.oid)});
+    }
+  }
+
+  engine::ColumnPtr apply(const engine::Batch& arguments, engine::Failures& failures) const override {
+    auto result = engine::make_column(result_.storage(), arguments.size());
+    for (engine::RowId row = 0; row < arguments.size();) {
+      bool started = false;
+      try {
+        in_subtransaction([&] { call([&] { run(arguments, *result, row, started); }); });
+      } catch (const Error& error) {
+        if (!error.is_about_data() || !started || row == arguments.size()) throw;
+        failures.push_back({row, unpack_sql_state(error.sqlstate()), error.what()});
+        result->set_null(row++);
+      }
+    }
+    return result;
+  }
+
+  bool same(const Function& other) const override {
+    return call(equal, tree_, static_cast<const ForeignFunction&>(other).tree_);
+  }
+
+ private:
+  struct Parameter {
+    Oid type;
+    Converter converter;
+  };
+
+  // Runs from `row` on, and leaves it at the row that raises an error. The executor's state belongs to the
+  // subtransaction, so nothing that an error leaves half done is used again.
+  void run(const engine::Batch& arguments, engine::Column& result, engine::RowId& row, bool& started) const {
+    MemoryContext previous = MemoryContextSwitchTo(CurTransactionContext);
+    EState* executor = CreateExecutorState();
+    MemoryContextSwitchTo(executor->es_query_cxt);
+    ParamListInfo list = executor->es_param_list_info = makeParamList(static_cast<int>(parameters_.size()));
+    ExprState* state = ExecInitExpr(tree_, nullptr);
+    ExprContext* context = CreateExprContext(executor);
+    MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+    for (started = true; row < arguments.size(); ++row) {
+      CHECK_FOR_INTERRUPTS();
+      for (size_t i = 0; i < parameters_.size(); ++i) {
+        const engine::Column& column = arguments.column(i);
+        const bool is_null = column.is_null(row);
+        const Datum value = is_null ? 0 : parameters_[i].converter.load(column, row);
+        list->params[i] = {value, is_null, PARAM_FLAG_CONST, parameters_[i].type};
+      }
+      bool is_null = false;
+      const Datum value = ExecEvalExpr(state, context, &is_null);
+      result_.store(value, is_null, result, row);
+      ResetExprContext(context);
+    }
+    MemoryContextSwitchTo(previous);
+    FreeExecutorState(executor);
+  }
+
+  LastingContext memory_ = make_lasting_context();
+  Expr* tree_;
+  Converter result_;
+  std::vector<Parameter> parameters_;
+};
+
+}  // namespace
+
+engine::SqlType sql_type_of(const Node* expression) {
+  return call([&] { return engine::SqlType{exprType(expression), exprTypmod(expression), exprCollation(expression)}; });
+}
+
+Node* make_parameter(size_t index, const engine::SqlType& type) {
+  Param* parameter = call([] { return makeNode(Param); });
+  parameter->paramkind = PARAM_EXTERN;
+  parameter->paramid = static_cast<int>(index) + 1;
+  parameter->paramtype = type.oid;
+  parameter->paramtypmod = type.modifier;
+  parameter->paramcollid = type.collation;
+  parameter->location = -1;
+  return reinterpret_cast<Node*>(parameter);
+}
+
+engine::ExprPtr foreign_expr(Node* tree, std::vector<engine::ExprPtr> arguments) {
+  auto function = std::make_shared<ForeignFunction>(tree, arguments);
+  return call_expr(engine::Op::kForeign, std::move(function), engine_type(sql_type_of(tree)), std::move(arguments));
+}
+
+std::string sql_text(Node* tree) { return call(deparse_expression, tree, NIL, false, false); }
+
+}  // namespace dsms::pg
