@@ -3,6 +3,7 @@
 #include "cql/kernels.hpp"
 #include "engine/aggregate/functions.hpp"
 #include "engine/expression/arithmetic.hpp"
+#include "engine/expression/evaluator.hpp"
 #include "pg/fallback.hpp"
 #include "pg/guard.hpp"
 #include "pg/types.hpp"
@@ -56,6 +57,34 @@ ExprPtr host_call(Oid function, Exprs arguments) {
   });
   return pg::foreign_expr(reinterpret_cast<Node*>(call), std::move(arguments));
 }
+
+// PostgreSQL rounds a standard deviation to the scale of the variance.
+class DeviationRoot final : public engine::Function {
+ public:
+  explicit DeviationRoot(const Type& numeric)
+      : Function({"sqrt($1)", true}), evaluator_(root_of({0, "", numeric}), {{0, "", numeric}}, false) {}
+
+  engine::ColumnPtr apply(const engine::Batch& arguments, engine::Failures& failures) const override {
+    return evaluator_.evaluate(arguments, failures);
+  }
+
+ private:
+  // The root is first taken to so many more places that rounding twice cannot change it.
+  static ExprPtr root_of(const engine::Field& variance) {
+    constexpr int32_t kSparePlaces = 60;
+    const Type integer = engine::integer_type();
+    const auto constant = [&](int32_t value) {
+      return constant_expr(integer, engine::filled_column(integer.storage, 1, value), std::to_string(value));
+    };
+    const ExprPtr square = column_expr(variance);
+    const ExprPtr scale = make_expr(Op::kCoalesce, {host_call(F_SCALE, {square}), constant(0)});  // NaN has none
+    const ExprPtr finer = arithmetic_expr(Arithmetic::kAdd, integer, {scale, constant(kSparePlaces)});
+    const ExprPtr root = host_call(F_SQRT_NUMERIC, {host_call(F_ROUND_NUMERIC_INT4, {square, finer})});
+    return host_call(F_ROUND_NUMERIC_INT4, {root, scale});
+  }
+
+  mutable engine::Evaluator evaluator_;  // keeps only constants between calls
+};
 
 class AggregateBinder {
  public:
@@ -139,20 +168,10 @@ class AggregateBinder {
     return make_expr(Op::kCase, std::move(branches));
   }
 
-  // PostgreSQL rounds the root to the scale of the variance. It is first taken to so many more places that rounding
-  // twice cannot change it.
   ExprPtr deviation() const {
     const ExprPtr square = variance();
     if (!is_exact()) return host_call(F_SQRT_FLOAT8, {square});
-    constexpr int32_t kSparePlaces = 60;
-    const Type integer = engine::integer_type();
-    const auto constant = [&](int32_t value) {
-      return constant_expr(integer, engine::filled_column(integer.storage, 1, value), std::to_string(value));
-    };
-    const ExprPtr scale = make_expr(Op::kCoalesce, {host_call(F_SCALE, {square}), constant(0)});  // NaN has none
-    const ExprPtr finer = arithmetic_expr(Arithmetic::kAdd, integer, {scale, constant(kSparePlaces)});
-    const ExprPtr root = host_call(F_SQRT_NUMERIC, {host_call(F_ROUND_NUMERIC_INT4, {square, finer})});
-    return host_call(F_ROUND_NUMERIC_INT4, {root, scale});
+    return engine::call_expr(Op::kForeign, std::make_shared<DeviationRoot>(result_), result_, {square});
   }
 
   const Aggref& aggregate_;

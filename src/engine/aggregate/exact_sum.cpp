@@ -20,16 +20,17 @@ struct Floats {
   static NumberForm add(double value, Weight weight, Number& sum) {
     if (std::isnan(value)) return {NumberKind::kNan};
     if (std::isinf(value)) return {value > 0 ? NumberKind::kInfinity : NumberKind::kMinusInfinity};
-    constexpr int kPrecision = std::numeric_limits<double>::digits;
-    int exponent = 0;
-    const double fraction = std::frexp(std::fabs(value), &exponent);
-    exponent -= kPrecision;
-    Int128 bits = Int128{static_cast<int64_t>(fraction * (int64_t{1} << kPrecision))} << (exponent & (kDigitBits - 1));
-    const Int128 times = value < 0 ? -weight : weight;
-    for (int place = exponent >> std::countr_zero(unsigned{kDigitBits}); bits != 0; bits >>= kDigitBits) {
-      sum.add(place++, static_cast<uint32_t>(bits) * times);
-    }
+    const auto [mantissa, exponent] = parts_of(value);
+    add_bits(mantissa, exponent, value < 0 ? -weight : weight, sum);
     return {};
+  }
+
+  static void add_square(double value, Weight weight, Number& sum) {
+    if (!std::isfinite(value)) return;
+    const auto [mantissa, exponent] = parts_of(value);
+    const Int128 square = Int128{mantissa} * mantissa;
+    add_bits(static_cast<uint64_t>(square >> kPrecision), 2 * exponent + kPrecision, weight, sum);
+    add_bits(static_cast<uint64_t>(square) & ((uint64_t{1} << kPrecision) - 1), 2 * exponent, weight, sum);
   }
 
   static void write(NumberKind kind, Output output) {
@@ -43,6 +44,25 @@ struct Floats {
   }
 
  private:
+  static constexpr int kPrecision = std::numeric_limits<double>::digits;
+
+  // The magnitude is mantissa * 2^exponent.
+  static std::pair<uint64_t, int> parts_of(double value) {
+    constexpr uint64_t kLeadingBit = uint64_t{1} << (kPrecision - 1);
+    constexpr int kLeastExponent = std::numeric_limits<double>::min_exponent - kPrecision;
+    const auto bits = std::bit_cast<uint64_t>(std::fabs(value));
+    if (bits < kLeadingBit) return {bits, kLeastExponent};
+    return {bits % kLeadingBit + kLeadingBit, kLeastExponent + static_cast<int>(bits / kLeadingBit) - 1};
+  }
+
+  static void add_bits(uint64_t mantissa, int exponent, Weight weight, Number& sum) {
+    if (mantissa == 0) return;
+    const int shift = exponent & (kDigitBits - 1);
+    const int place = (exponent - shift) / kDigitBits;
+    sum.add(place, Int128{static_cast<uint32_t>(mantissa << shift)} * weight);
+    sum.add(place + 1, Int128{static_cast<int64_t>(mantissa >> (kDigitBits - shift))} * weight);
+  }
+
   // Three digits are more than the precision, and their last bit can stand for all that follow.
   template <typename Float>
   static Float rounded(const Number& number) {
@@ -67,6 +87,7 @@ struct Numerics {
   using Number = Decimal;
 
   static NumberForm add(Bytes value, Weight weight, Number& sum) { return add_numeric(value, weight, sum); }
+  static void add_square(Bytes value, Weight weight, Number& sum) { add_numeric_square(value, weight, sum); }
 
   static void write(NumberKind kind, Output output) { output.set<Bytes>(numeric_of(kind)); }
 
@@ -159,11 +180,8 @@ struct Spread {
   Number squares;
 
   void add(Input value, Weight weight) {
-    Number number;
-    values.census.add(Values::add(value, 1, number), weight);
-    number.normalise();
-    values.sum.add(number, weight);
-    squares.add(number * number, weight);
+    values.add(value, weight);
+    Values::add_square(value, weight, squares);
   }
 
   void merge(const Spread& other, Weight weight) {

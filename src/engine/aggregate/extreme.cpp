@@ -54,6 +54,22 @@ class Best {
   bool found_ = false;
 };
 
+// The same for integers in their own order, with no branch.
+template <typename T, Extreme Which>
+struct BestInteger {
+  using Input = T;
+
+  T best = Which == Extreme::kLeast ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min();
+  T found = 0;
+
+  void add(T value, Weight /*weight*/) {
+    best = Which == Extreme::kLeast ? std::min(best, value) : std::max(best, value);
+    found = 1;
+  }
+
+  void finish(Output output) const { found != 0 ? output.set(best) : output.set_null(); }
+};
+
 template <typename T>
 class Ranking {
  public:
@@ -92,15 +108,25 @@ std::unique_ptr<Accumulator> accumulator_of(const Type& type, Extreme extreme) {
   return accumulator;
 }
 
+template <typename T>
+std::unique_ptr<Accumulator> choose_accumulator(const Type& type, Extreme extreme, bool retracts) {
+  if (retracts) return accumulator_of<Ranking<T>>(type, extreme);
+  if constexpr (std::is_integral_v<T>) {
+    using Least = StateAccumulator<BestInteger<T, Extreme::kLeast>>;
+    using Greatest = StateAccumulator<BestInteger<T, Extreme::kGreatest>>;
+    if (!type.ordering && extreme == Extreme::kLeast) return std::make_unique<Least>(type.storage);
+    if (!type.ordering) return std::make_unique<Greatest>(type.storage);
+  }
+  return accumulator_of<Best<T>>(type, extreme);
+}
+
 }  // namespace
 
 AggregateFunctionPtr extreme_function(const std::string& name, const Type& type, Extreme extreme) {
-  return define({name, type, [type, extreme](bool retracts) {
-                   return visit(type.storage, [&]<typename T>(T) {
-                     return retracts ? accumulator_of<Ranking<T>>(type, extreme)
-                                     : accumulator_of<Best<T>>(type, extreme);
-                   });
-                 }});
+  const auto make = [type, extreme](bool retracts) {
+    return visit(type.storage, [&]<typename T>(T) { return choose_accumulator<T>(type, extreme, retracts); });
+  };
+  return define({name, type, make});
 }
 
 }  // namespace dsms::engine

@@ -73,6 +73,10 @@ class BigNumber {
   int size() const { return static_cast<int>(digits_.size()); }
 
   void cover(int first, int count) {
+    if (first < lowest_ || first + count > lowest_ + size()) widen(first, count);
+  }
+
+  __attribute__((noinline)) void widen(int first, int count) {
     if (digits_.empty()) lowest_ = first;
     if (first < lowest_) {
       digits_.insert(digits_.begin(), lowest_ - first, 0);

@@ -1,5 +1,7 @@
 #include "engine/expression/comparison.hpp"
 
+#include <bit>
+
 #include "engine/expression/loops.hpp"
 #include "engine/state/row_table.hpp"
 
@@ -35,6 +37,18 @@ struct LessOrEqual {
 struct Within {
   Bool operator()(const Inet& address, const Inet& network) const { return address.within(network); }
 };
+
+// Within, with the mask made once and the bytes left in the order that they have.
+void match_network(const Inet network, std::span<const Inet> addresses, Bool* __restrict results) {
+  const auto raw = [](const Inet& value) { return std::bit_cast<Inet::Bits>(value.address); };
+  Inet ones = network;
+  ones.address.fill(UINT8_MAX);
+  const Inet::Bits mask = raw(ones.network(network.prefix_length));
+  for (const Inet& address : addresses) {
+    *results++ = (((raw(address) ^ raw(network)) & mask) == 0) & (address.version == network.version) &
+                 (address.prefix_length >= network.prefix_length);
+  }
+}
 
 struct PrefixLength {
   int32_t operator()(const Inet& address) const { return address.prefix_length; }
@@ -135,9 +149,15 @@ ColumnPtr not_distinct_rows(const Batch& arguments, const Equality* equality) {
   return result;
 }
 
-ColumnPtr rows_within(const Batch& arguments) {
+ColumnPtr rows_within(const Batch& arguments, bool one_network) {
   Failures none;
-  return binary<Within, Inet>(arguments, none);
+  if (!one_network || arguments.column(1).is_null(0)) return binary<Within, Inet>(arguments, none);
+  const Column& addresses = arguments.column(0);
+  auto result = make_column(Storage::kBool, arguments.size());
+  match_network(*arguments.column(1).values<Inet>(), {addresses.values<Inet>(), arguments.size()},
+                result->values<Bool>());
+  inherit_nulls(addresses, *result);
+  return result;
 }
 
 }  // namespace dsms::engine

@@ -17,6 +17,6 @@ ExprPtr membership_expr(ExprPtr value, ColumnPtr members, const std::string& tex
 // What kEqual, kNotDistinct and kWithin compute.
 ColumnPtr equal_rows(const Batch& arguments, const Equality* equality);
 ColumnPtr not_distinct_rows(const Batch& arguments, const Equality* equality);
-ColumnPtr rows_within(const Batch& arguments);
+ColumnPtr rows_within(const Batch& arguments, bool one_network);
 
 }  // namespace dsms::engine

@@ -10,7 +10,6 @@ namespace {
 constexpr uint16_t kFormMask = 0xC000;
 constexpr uint16_t kLongNegative = 0x4000;
 constexpr uint16_t kShort = 0x8000;
-constexpr uint16_t kSpecial = 0xC000;
 constexpr int kLongestScale = 0x3FFF;
 
 constexpr uint16_t kShortNegative = 0x2000;
@@ -48,20 +47,52 @@ std::string header_of(bool negative, int scale, int place) {
   return bytes;
 }
 
+struct Parts {
+  NumberForm form;
+  int sign = 1;
+  int place = 0;  // of the first digit
+  Bytes digits{};
+};
+
+Parts parts_of(Bytes numeric) {
+  const uint16_t header = take_word(numeric);
+  if (header == kNanHeader) return {{NumberKind::kNan}};
+  if (header == kInfinityHeader) return {{NumberKind::kInfinity}};
+  if (header == kMinusInfinityHeader) return {{NumberKind::kMinusInfinity}};
+  if ((header & kFormMask) == kShort) {
+    return {{NumberKind::kFinite, header >> kShortScaleShift & (kShortLimit - 1)},
+            (header & kShortNegative) != 0 ? -1 : 1,
+            (header & (kShortLimit - 1)) - (header & kShortLimit),
+            numeric};
+  }
+  const auto place = static_cast<int16_t>(take_word(numeric));
+  return {{NumberKind::kFinite, header & kLongestScale}, (header & kLongNegative) != 0 ? -1 : 1, place, numeric};
+}
+
+void add_digits(Bytes digits, int place, Int128 times, Decimal& sum) {
+  while (!digits.empty()) sum.add(place--, take_word(digits) * times);
+}
+
+// Division of 128 bits is slow, and seldom needed.
+int take_last_digit(Int128& number) {
+  const auto narrow = static_cast<int64_t>(number);
+  const Int128 rest = narrow == number ? Int128{narrow / kNumericBase} : number / kNumericBase;
+  return std::abs(static_cast<int>(std::exchange(number, rest) - rest * kNumericBase));
+}
+
 }  // namespace
 
 NumberForm add_numeric(Bytes numeric, int64_t times, Decimal& sum) {
-  const uint16_t header = take_word(numeric);
-  if ((header & kFormMask) == kSpecial) {
-    if (header == kNanHeader) return {NumberKind::kNan};
-    return {header == kInfinityHeader ? NumberKind::kInfinity : NumberKind::kMinusInfinity};
-  }
-  const bool is_short = (header & kFormMask) == kShort;
-  const int sign = (header & (is_short ? kShortNegative : kLongNegative)) != 0 ? -1 : 1;
-  int place =
-      is_short ? (header & (kShortLimit - 1)) - (header & kShortLimit) : static_cast<int16_t>(take_word(numeric));
-  while (!numeric.empty()) sum.add(place--, Int128{sign * take_word(numeric)} * times);
-  return {NumberKind::kFinite, is_short ? header >> kShortScaleShift & (kShortLimit - 1) : header & kLongestScale};
+  const Parts parts = parts_of(numeric);
+  add_digits(parts.digits, parts.place, Int128{times} * parts.sign, sum);
+  return parts.form;
+}
+
+void add_numeric_square(Bytes numeric, int64_t times, Decimal& sum) {
+  const Parts parts = parts_of(numeric);
+  Bytes rest = parts.digits;
+  for (int place = 2 * parts.place; !rest.empty(); --place)
+    add_digits(parts.digits, place, Int128{times} * take_word(rest), sum);
 }
 
 std::optional<std::string> numeric_of(const Decimal& value, int scale) {
@@ -73,14 +104,13 @@ std::optional<std::string> numeric_of(const Decimal& value, int scale) {
 }
 
 std::string numeric_of(Int128 integer) {
-  std::array<int16_t, kMostIntegerDigits> digits{};
+  std::array<int, kMostIntegerDigits> digits{};
   int count = 0;
-  for (Int128 rest = integer; rest != 0; rest /= kNumericBase)
-    digits[count++] = static_cast<int16_t>(rest % kNumericBase);
+  for (Int128 rest = integer; rest != 0;) digits[count++] = take_last_digit(rest);
   int lowest = 0;
   while (lowest < count && digits[lowest] == 0) ++lowest;
   std::string bytes = header_of(integer < 0, 0, std::max(count - 1, 0));
-  while (count > lowest) append_word(bytes, std::abs(digits[--count]));
+  while (count > lowest) append_word(bytes, digits[--count]);
   return bytes;
 }
 

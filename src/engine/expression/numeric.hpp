@@ -19,8 +19,9 @@ struct NumberForm {
   int scale = 0;  // how many decimals are shown
 };
 
-// Adds a multiple of the value to `sum`, if it is finite.
+// Adds a multiple of the value, or of its square, to `sum`, if it is finite.
 NumberForm add_numeric(Bytes numeric, int64_t times, Decimal& sum);
+void add_numeric_square(Bytes numeric, int64_t times, Decimal& sum);
 
 // `value` must be normal. Gives nothing if the type cannot hold it.
 std::optional<std::string> numeric_of(const Decimal& value, int scale);

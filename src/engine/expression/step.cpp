@@ -95,7 +95,7 @@ ColumnPtr Step::run(const Batch& batch, Failures& failures) {
     case Op::kIsNull: return null_flags(arguments.column(0), batch.size());
     case Op::kEqual: return equal_rows(arguments, expr_->arguments[0]->type.equality.get());
     case Op::kNotDistinct: return not_distinct_rows(arguments, expr_->arguments[0]->type.equality.get());
-    case Op::kWithin: return rows_within(arguments);
+    case Op::kWithin: return rows_within(arguments, expr_->arguments[1]->op == Op::kConstant);
     default: return expr_->function->apply(arguments, failures);
   }
 }
