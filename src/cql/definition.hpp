@@ -10,6 +10,8 @@ extern "C" {
 
 namespace dsms::cql {
 
+class Text;
+
 // CQL that PostgreSQL has analysed, with its windows and operators as marker functions. It lives in the memory context
 // in which it was made. Errors point into the user's text, where there is one.
 class Definition {
@@ -25,6 +27,12 @@ class Definition {
 
   // Makes a view that the current user owns. The caller checks the right to create it in that schema.
   Oid store(Oid schema, const std::string& name) const;
+
+ private:
+  Definition(Query* query, std::shared_ptr<const Text> text) : query_(query), text_(std::move(text)) {}
+
+  Query* query_;
+  std::shared_ptr<const Text> text_;  // nullptr if it was loaded
 };
 
 }  // namespace dsms::cql

@@ -1,0 +1,13 @@
+#include "pg/guard.hpp"
+
+extern "C" {
+
+// The body of every marker, and their planner support function: so a view that holds one is refused before it runs.
+PG_FUNCTION_INFO_V1(dsms_marker);
+Datum dsms_marker(FunctionCallInfo /*fcinfo*/) {
+  return dsms::pg::entry([]() -> Datum {
+    throw dsms::pg::Error(ERRCODE_WRONG_OBJECT_TYPE, "a view of a continuous query cannot be read directly")
+        .hint("Read it in a query that you start with dsms.register_query(), and select from that query's table.");
+  });
+}
+}

@@ -1,0 +1,71 @@
+#include "cql/binder.hpp"
+#include "cql/inspect.hpp"
+#include "cql/markers.hpp"
+#include "cql/window_reader.hpp"
+
+extern "C" {
+#include <nodes/nodeFuncs.h>
+#include <parser/parse_oper.h>
+}
+
+namespace dsms::cql {
+
+namespace {
+
+// As for GROUP BY.
+void require_equality(const Node* key, const Origin& origin) {
+  try {
+    pg::call([&] { get_sort_group_operators(exprType(key), false, true, false, nullptr, nullptr, nullptr, nullptr); });
+  } catch (const pg::Error& error) {
+    throw origin.at(location_of(key), error);
+  }
+}
+
+pg::Error not_a_stream(const Query* query, const Node* item) {
+  const auto* reference = DSMS_NODE_IF(RangeTblRef, item);
+  const std::string name = reference == nullptr
+                               ? "this join"
+                               : fmt::format("\"{}\"", range_entry(query, reference->rtindex)->eref->aliasname);
+  return pg::Error(ERRCODE_WRONG_OBJECT_TYPE, fmt::format("a window needs a stream, but {} is a relation", name))
+      .hint("Leave out the window, or make a stream of the relation with ISTREAM, DSTREAM or RSTREAM.");
+}
+
+}  // namespace
+
+Rows Binder::bind_window(Scope& scope, const JoinExpr* join, const FuncExpr* marker) {
+  if (!relations_.gives_stream(scope.query, join->larg, scope.level)) {
+    throw scope.origin.at(marker->location, not_a_stream(scope.query, join->larg));
+  }
+  Rows stream = bind_item(scope, join->larg, Bare::kStaysStream);
+  plan::Window window{.spec = {}, .partition = {}, .time = stream.time.value().id};
+  Names partition;
+  for (int index = kPartitionBy; index < list_length(marker->args); ++index) {
+    Node* key = scope.flattened(list_nth(marker->args, index));
+    require_equality(key, scope.origin);
+    const ExprPtr value = bind_scalar(scope, key, columns_of(scope));
+    partition.push_back(engine::to_text(value));
+    if (value->op == engine::Op::kColumn) {
+      window.partition.push_back(value->column);
+    } else {
+      const Field field = builder_.field(partition.back(), value->type);
+      stream.node = builder_.extend(stream.node, field, value);
+      window.partition.push_back(field.id);
+    }
+  }
+  window.spec = read_window(marker, partition, options_.tick, options_.calendar, scope.origin);
+  if (window.spec.session_gap) {
+    throw scope.origin.at(marker->location, unsupported("a session window", "Use RANGE with a SLIDE."));
+  }
+  // A range holds the same rows with or without partitions.
+  if (!window.spec.rows && !window.spec.session_gap) window.partition.clear();
+  return {builder_.window(stream.node, std::move(window)), std::nullopt};
+}
+
+Rows Binder::as_relation(const Rows& rows) {
+  if (!rows.time) return rows;
+  plan::Window unbounded{.spec = {}, .partition = {}, .time = rows.time->id};
+  unbounded.spec.text = "[RANGE UNBOUNDED]";
+  return {builder_.window(rows.node, std::move(unbounded)), std::nullopt};
+}
+
+}  // namespace dsms::cql

@@ -1,0 +1,76 @@
+#include "cql/markers.hpp"
+
+#include <map>
+#include <string_view>
+
+extern "C" {
+#include <catalog/namespace.h>
+#include <catalog/pg_type.h>
+#include <nodes/makefuncs.h>
+#include <parser/parse_func.h>
+#include <utils/lsyscache.h>
+}
+
+namespace dsms::cql {
+
+namespace {
+
+constexpr const char* kSchema = "dsms";
+constexpr const char* kInstantMarker = "cql_instant";
+
+Query* subquery_of(const Query* query, const Node* item) {
+  const auto* reference = DSMS_NODE_IF(RangeTblRef, item);
+  return reference == nullptr ? nullptr : range_entry(query, reference->rtindex)->subquery;
+}
+
+bool is_bare_select(const Query* query) {
+  return query != nullptr && query->targetList == NIL && query->jointree->fromlist == NIL &&
+         query->jointree->quals == nullptr && query->setOperations == nullptr && query->havingQual == nullptr;
+}
+
+}  // namespace
+
+Marker marker_of(const Node* node) {
+  static const std::map<std::string_view, Marker> markers = {
+      {"cql_window", Marker::kWindow}, {"cql_now", Marker::kNow},     {kInstantMarker, Marker::kInstant},
+      {"istream", Marker::kIstream},   {"dstream", Marker::kDstream}, {"rstream", Marker::kRstream}};
+  const auto* call = DSMS_NODE_IF(FuncExpr, node);
+  if (call == nullptr) return Marker::kNone;
+  const char* name = pg::call([&] {
+    return get_func_namespace(call->funcid) == get_namespace_oid(kSchema, false) ? get_func_name(call->funcid) : "";
+  });
+  const auto found = markers.find(name);
+  return found == markers.end() ? Marker::kNone : found->second;
+}
+
+FuncExpr* window_of(const Query* query, const JoinExpr* join) {
+  if (join->jointype != JOIN_INNER || !is_bare_select(subquery_of(query, join->rarg))) return nullptr;
+  const Marker marker = marker_of(join->quals);
+  return marker == Marker::kWindow || marker == Marker::kNow ? castNode(FuncExpr, join->quals) : nullptr;
+}
+
+Marker operator_of(const Query* query) {
+  const List* from = query->jointree->fromlist;
+  if (list_length(from) != 1 || subquery_of(query, static_cast<Node*>(linitial(from))) == nullptr) return Marker::kNone;
+  const Marker marker = marker_of(query->jointree->quals);
+  return marker >= Marker::kIstream ? marker : Marker::kNone;
+}
+
+Var* instant_source(const Node* node) {
+  if (marker_of(node) != Marker::kInstant) return nullptr;
+  auto* row = DSMS_NODE_IF(Var, linitial(DSMS_NODE_IF(FuncExpr, node)->args));
+  return row != nullptr && row->varattno == InvalidAttrNumber ? row : nullptr;
+}
+
+Node* make_instant(Var* stream) {
+  return pg::call([&] {
+    const Oid argument = ANYOID;
+    List* name = lappend(lappend(NIL, makeString(pstrdup(kSchema))), makeString(pstrdup(kInstantMarker)));
+    FuncExpr* call = makeFuncExpr(LookupFuncName(name, 1, &argument, false), TIMESTAMPTZOID, lappend(NIL, stream),
+                                  InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+    call->location = stream->location;
+    return as_node(call);
+  });
+}
+
+}  // namespace dsms::cql

@@ -1,0 +1,27 @@
+// Finds windows, operators and `instant` in an analysed query, where marker functions stand for them.
+#pragma once
+
+#include "cql/tree.hpp"
+
+namespace dsms::cql {
+
+enum class Marker : uint8_t { kNone, kWindow, kNow, kInstant, kIstream, kDstream, kRstream };
+
+// The arguments of dsms.cql_window. All from kPartitionBy on are columns.
+enum WindowArgument : uint8_t { kRange, kSlide, kStartAt, kRows, kSessionGap, kSessionMax, kPartitionBy };
+
+constexpr const char* kInstantColumn = "instant";
+
+Marker marker_of(const Node* node);
+
+// The marker, if the join stands for a window on its left side.
+FuncExpr* window_of(const Query* query, const JoinExpr* join);
+
+// The operator, if the query's FROM and WHERE stand for one. Its operand is then the one subquery in FROM.
+Marker operator_of(const Query* query);
+
+// The whole-row reference to the stream, if the node stands for a stream's `instant`.
+Var* instant_source(const Node* node);
+Node* make_instant(Var* stream);
+
+}  // namespace dsms::cql

@@ -1,0 +1,165 @@
+#include "cql/rewrite.hpp"
+
+namespace dsms::cql {
+
+namespace {
+
+// Each method takes the index of a token, appends the SQL for what starts there, and returns the index after that.
+// Recursion follows the brackets, whose depth is limited.
+class Rewriter {
+ public:
+  explicit Rewriter(Text& text) : text_(text), tokens_(text.tokens()) {}
+
+  // The tokens up to `end`, with `in_from` if they start as a FROM list does.
+  void sequence(size_t index, size_t end, bool in_from) {
+    bool in_select = false;
+    bool after_set_operator = false;
+    bool at_item = in_from;
+    while (index < end) {
+      if (std::exchange(at_item, false)) {
+        index = from_item(index);
+      } else if (is_keyword(index, {"select"}) && has_operator_on_list(index)) {
+        index = select_with_operator(index, select_end(index, end, after_set_operator));
+      } else {
+        if (is_keyword(index, {"select"})) in_select = true;
+        if (is_set_operator(index)) after_set_operator = true;
+        if (ends_from(index)) in_from = false;
+        if (in_select && starts_from(index)) in_from = at_item = true;
+        if (in_from && (tokens_[index].is(",") || is_keyword(index, {"join"}))) at_item = true;
+        index = element(index);
+      }
+    }
+  }
+
+ private:
+  // After a dot or AS, even a reserved word is only a name.
+  bool is_keyword(size_t index, std::initializer_list<std::string_view> words) const {
+    return tokens_[index].is_any(words) && (index == 0 || !tokens_[index - 1].is_any({".", "as"}));
+  }
+  bool is_set_operator(size_t index) const { return is_keyword(index, {"union", "intersect", "except"}); }
+  bool starts_ending(size_t index) const { return is_keyword(index, {"order", "limit", "offset", "fetch", "for"}); }
+  bool starts_from(size_t index) const { return is_keyword(index, {"from"}) && !tokens_[index - 1].is("distinct"); }
+  bool ends_from(size_t index) const {
+    return is_set_operator(index) || starts_ending(index) || is_keyword(index, {"where", "group", "having", "window"});
+  }
+  bool is_operator_call(size_t index) const {
+    return tokens_[index].is_any({"istream", "dstream", "rstream"}) && tokens_[index + 1].is("(") &&
+           (index == 0 || !tokens_[index - 1].is("."));
+  }
+  bool starts_query(size_t index) const { return tokens_[index].is_any({"select", "with", "values", "table"}); }
+
+  // A function or a CTE may have an operator's name, but then no query follows it.
+  bool is_operator(size_t index) const {
+    if (!is_operator_call(index)) return false;
+    size_t first = index + 2;
+    while (tokens_[first].is("(")) ++first;
+    return starts_query(first) || is_operator(first);
+  }
+
+  size_t skip(size_t index) const { return (tokens_[index].opens() ? tokens_[index].partner : index) + 1; }
+  size_t skip_if(size_t index, std::string_view word) const { return tokens_[index].is(word) ? skip(index) : index; }
+
+  size_t element(size_t index) {
+    if (is_operator(index)) {
+      open_operator(index);
+      const size_t end = brackets(index + 1, false);
+      close_operator(index);
+      return end;
+    }
+    if (tokens_[index].opens()) return brackets(index, false);
+    text_.copy(index);
+    return index + 1;
+  }
+
+  size_t brackets(size_t open, bool in_from) {
+    const size_t close = tokens_[open].partner;
+    text_.copy(open);
+    sequence(open + 1, close, in_from);
+    text_.copy(close);
+    return close + 1;
+  }
+
+  void open_operator(size_t name) { text_.insert(name, "(SELECT * FROM"); }
+  void close_operator(size_t name) { text_.insert(name, fmt::format("{0} WHERE dsms.{0}())", tokens_[name].folded)); }
+
+  size_t list_start(size_t select) const { return skip_if(skip_if(select + 1, "distinct"), "all"); }
+  bool has_operator_on_list(size_t select) const { return is_operator_call(list_start(select)); }
+
+  // After a set operator, ORDER BY and LIMIT belong to the whole.
+  size_t select_end(size_t index, size_t end, bool after_set_operator) const {
+    while (index < end && !is_set_operator(index) && !(after_set_operator && starts_ending(index))) index = skip(index);
+    return index;
+  }
+
+  // SELECT ISTREAM(list) FROM ...
+  size_t select_with_operator(size_t select, size_t end) {
+    const size_t name = list_start(select);
+    const size_t close = tokens_[name + 1].partner;
+    const bool has_from = tokens_[close + 1].is("from");
+    if (close + 1 < end && !has_from) {
+      throw tokens_.syntax_error(close + 1).hint(
+          fmt::format("Put the whole select list inside {}(...).", tokens_[name].text));
+    }
+    open_operator(name);
+    text_.insert(name, "(");
+    text_.copy(select, name);
+    sequence(name + 2, close, false);
+    if (has_from) {
+      text_.insert(close + 1, "FROM");
+      sequence(close + 2, end, true);
+    }
+    text_.insert(end, ")");
+    close_operator(name);
+    return end;
+  }
+
+  // After a table, a function call, a subquery or a bracketed join.
+  size_t source_end(size_t index) const {
+    if (tokens_[index].is("(")) return skip(index);
+    if (tokens_[index].kind != Token::Kind::kName) return index;
+    return skip_if(skip_if(tokens_.after_name(index), "("), "*");
+  }
+
+  size_t alias_end(size_t index) const {
+    const size_t name = skip_if(index, "as");
+    return tokens_[name].kind == Token::Kind::kName ? skip_if(name + 1, "(") : index;
+  }
+
+  size_t from_item(size_t start) {
+    const size_t source = skip_if(skip_if(start, "lateral"), "only");
+    const size_t after_source = source_end(source);
+    if (after_source == source) return start;
+    const size_t alias = skip_if(after_source, "[");
+    const size_t after_alias = alias_end(alias);
+    const size_t window = alias != after_source ? after_source : after_alias;
+    const bool has_window = tokens_[window].is("[");
+
+    if (has_window) text_.insert(start, "(");
+    text_.copy(start, source);
+    if (tokens_[source].is("(")) {
+      brackets(source, !starts_query(source + 1));
+    } else {
+      sequence(source, after_source, false);
+    }
+    if (!has_window) {
+      text_.copy(alias, after_alias);
+      return after_alias;
+    }
+    text_.insert(window, "");
+    text_.copy(alias, after_alias);
+    text_.insert(window, fmt::format("JOIN (SELECT) dsms_window_{} ON", ++windows_));
+    rewrite_window(text_, window);
+    text_.insert(window, ")");
+    return std::max(after_alias, skip(window));
+  }
+
+  Text& text_;
+  const Tokens& tokens_;
+  int windows_ = 0;
+};
+
+}  // namespace
+
+void rewrite(Text& text) { Rewriter(text).sequence(0, text.tokens().size(), false); }
+
+}  // namespace dsms::cql

@@ -1,0 +1,181 @@
+#include "cql/window_reader.hpp"
+
+#include <fmt/ranges.h>
+
+#include "cql/markers.hpp"
+#include "pg/values.hpp"
+
+extern "C" {
+#include <utils/timestamp.h>
+}
+
+namespace dsms::cql {
+
+namespace {
+
+using engine::Duration;
+using engine::kDay;
+using engine::Length;
+
+constexpr Duration kHour = 60 * engine::kMinute;
+constexpr Duration kLongestYears = engine::kLongestDuration / kDay / 365;
+constexpr Duration kMeanMonth = engine::kLongestDuration / kLongestYears / MONTHS_PER_YEAR;
+
+struct Unit {
+  const char* name;
+  int64_t size;
+};
+
+// Each part in the largest unit that divides it.
+std::string length_text(const Length& length) {
+  std::vector<std::string> parts;
+  const auto add = [&](int64_t amount, std::initializer_list<Unit> units) {
+    for (const auto& [name, size] : units) {
+      if (amount == 0 || amount % size != 0) continue;
+      parts.push_back(fmt::format("{} {}{}", amount / size, name, amount == size ? "" : "S"));
+      return;
+    }
+  };
+  add(length.months, {{"YEAR", MONTHS_PER_YEAR}, {"MONTH", 1}});
+  add(length.days, {{"WEEK", 7}, {"DAY", 1}});
+  add(length.time, {{"HOUR", kHour},
+                    {"MINUTE", engine::kMinute},
+                    {"SECOND", engine::kSecond},
+                    {"MILLISECOND", engine::kMillisecond},
+                    {"MICROSECOND", 1}});
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
+bool follows_calendar(const std::optional<Length>& length) {
+  return length && (length->months != 0 || length->days != 0);
+}
+
+class WindowReader {
+ public:
+  WindowReader(const FuncExpr* marker, std::optional<Duration> tick, const Origin& origin)
+      : marker_(marker), tick_(tick), origin_(origin) {}
+
+  engine::WindowSpec read(const std::vector<std::string>& partition) {
+    engine::WindowSpec spec;
+    if (!partition.empty()) words_.push_back(fmt::format("PARTITION BY {}", fmt::join(partition, ", ")));
+    spec.rows = rows();
+    spec.session_gap = duration(kSessionGap, "SESSION");
+    spec.session_max = duration(kSessionMax, "MAX");
+    spec.range = length(kRange, "RANGE");
+    if (words_.empty()) words_.emplace_back("RANGE UNBOUNDED");
+    spec.slide = length(kSlide, "SLIDE");
+    spec.start_at = start();
+    check_combination(spec);
+    spec.text = fmt::format("[{}]", fmt::join(words_, " "));
+    return spec;
+  }
+
+ private:
+  pg::Error invalid(WindowArgument argument, const std::string& message, const std::string& hint) const {
+    return origin_.at(location_of(list_nth(marker_->args, argument)),
+                      pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, message).hint(hint));
+  }
+
+  std::string tick_hint() const {
+    return fmt::format("The query's tick is {}. You can choose another with the argument \"tick\".",
+                       pg::duration_text(tick_.value_or(0)));
+  }
+
+  std::optional<Datum> value(WindowArgument argument) const {
+    const auto* constant = DSMS_NODE_IF(Const, list_nth(marker_->args, argument));
+    if (constant == nullptr) throw invalid(argument, "a window's size must be a constant", "Write it in quotes.");
+    return constant->constisnull ? std::nullopt : std::optional(constant->constvalue);
+  }
+
+  std::optional<int64_t> rows() {
+    const auto datum = value(kRows);
+    if (!datum) return std::nullopt;
+    const int64_t count = DatumGetInt64(*datum);
+    if (count <= 0) throw invalid(kRows, "ROWS must be greater than zero", "For every row, write ROWS UNBOUNDED.");
+    words_.push_back(fmt::format("ROWS {}", count));
+    return count;
+  }
+
+  std::optional<Length> length(WindowArgument argument, const std::string& clause) {
+    const auto datum = value(argument);
+    if (!datum) return std::nullopt;
+    const Interval* interval = DatumGetIntervalP(*datum);
+    const Length length{interval->month, interval->day, interval->time};
+    if (length == Length{} || length.months < 0 || length.days < 0 || length.time < 0) {
+      throw invalid(argument, clause + " must be greater than zero", "The shortest window is [NOW].");
+    }
+    if (__int128{length.months} * kMeanMonth + __int128{length.days} * kDay + length.time > engine::kLongestDuration) {
+      throw invalid(argument, fmt::format("{} must not be longer than {} years", clause, kLongestYears),
+                    "For every row, write RANGE UNBOUNDED.");
+    }
+    words_.push_back(clause + " " + length_text(length));
+    // A month is any whole number of days.
+    if (tick_ && ((length.days * kDay + length.time) % *tick_ != 0 || (length.months != 0 && kDay % *tick_ != 0))) {
+      throw invalid(argument, words_.back() + " is not a multiple of the tick", tick_hint());
+    }
+    return length;
+  }
+
+  std::optional<Duration> duration(WindowArgument argument, const std::string& clause) {
+    const std::optional<Length> given = length(argument, clause);
+    if (!given) return std::nullopt;
+    if (given->months != 0) throw invalid(argument, clause + " cannot be in months or years", "Give it in days.");
+    return given->days * kDay + given->time;
+  }
+
+  std::optional<engine::Time> start() {
+    const auto datum = value(kStartAt);
+    if (!datum) return std::nullopt;
+    const engine::Time time = DatumGetTimestampTz(*datum);
+    if (time < engine::kUnixEpoch - engine::kLongestDuration || time > engine::kLongestDuration) {
+      throw invalid(kStartAt, "START AT is out of range",
+                    "Give any time at which the window slides, near the present.");
+    }
+    if (tick_ && engine::round_down(time, *tick_) != time) {
+      throw invalid(kStartAt, "START AT is not at the start of an instant", tick_hint());
+    }
+    words_.push_back(fmt::format("START AT '{}'", pg::time_text(time)));
+    return time;
+  }
+
+  void check_combination(const engine::WindowSpec& spec) const {
+    if (spec.start_at && !spec.slide)
+      throw invalid(kStartAt, "START AT needs a SLIDE", "It says where slides count from.");
+    if (spec.session_max && !spec.session_gap) {
+      throw invalid(kSessionMax, "MAX needs a SESSION", "Write, for example, SESSION 30 SECONDS MAX 1 HOUR.");
+    }
+    if (spec.session_gap && (spec.range || spec.rows || spec.slide)) {
+      throw invalid(kSessionGap, "SESSION cannot be combined with RANGE, ROWS or SLIDE",
+                    "MAX limits a session's length.");
+    }
+    if (!spec.slide) return;
+    if (spec.rows) throw invalid(kSlide, "SLIDE cannot be combined with ROWS", "Use it with RANGE alone.");
+    if (int{spec.slide->months != 0} + int{spec.slide->days != 0} + int{spec.slide->time != 0} > 1) {
+      throw invalid(kSlide, "SLIDE cannot mix months, days and shorter units",
+                    "Give it in one unit, such as 36 HOURS.");
+    }
+  }
+
+  const FuncExpr* marker_;
+  std::optional<Duration> tick_;
+  const Origin& origin_;
+  std::vector<std::string> words_;
+};
+
+}  // namespace
+
+engine::WindowSpec read_window(const FuncExpr* marker, const std::vector<std::string>& partition,
+                               std::optional<Duration> tick, const std::shared_ptr<const engine::Calendar>& calendar,
+                               const Origin& origin) {
+  engine::WindowSpec spec;
+  if (marker_of(as_node(marker)) == Marker::kNow) {
+    spec.range = Length{.time = tick.value_or(engine::kSecond)};
+    spec.text = "[NOW]";
+    return spec;
+  }
+  spec = WindowReader(marker, tick, origin).read(partition);
+  if (follows_calendar(spec.range) || follows_calendar(spec.slide)) spec.calendar = calendar;
+  return spec;
+}
+
+}  // namespace dsms::cql

@@ -1,0 +1,60 @@
+// What differs between PostgreSQL's major versions. All of these may raise errors, so they belong inside `call`.
+#pragma once
+
+#include "pg/postgres.hpp"
+
+extern "C" {
+#include <catalog/pg_proc.h>
+#include <executor/executor.h>
+#include <nodes/nodeFuncs.h>
+#include <optimizer/optimizer.h>
+#include <parser/parse_relation.h>
+#include <utils/acl.h>
+}
+
+namespace dsms::pg {
+
+// A callback as the tree walkers and mutators take it. Before 16 they declare no parameters for it.
+template <typename Result>
+auto tree_callback(Result (*callback)(Node*, void*)) {
+#if PG_VERSION_NUM < 160000
+  return reinterpret_cast<Result (*)()>(reinterpret_cast<void (*)()>(callback));
+#else
+  return callback;
+#endif
+}
+
+// Puts the columns of base relations for those of joins and groups.
+inline Node* flatten_aliases(Query* query, Node* expression) {
+#if PG_VERSION_NUM >= 180000
+  if (query->hasGroupRTE) expression = flatten_group_exprs(nullptr, query, expression);
+#endif
+#if PG_VERSION_NUM < 160000
+  return flatten_join_alias_vars(query, expression);
+#else
+  return flatten_join_alias_vars(nullptr, query, expression);
+#endif
+}
+
+// Whether the user may read the columns that the query takes from this relation.
+inline bool may_select([[maybe_unused]] const Query* query, RangeTblEntry relation, Oid user) {
+#if PG_VERSION_NUM < 160000
+  relation.checkAsUser = user;
+  return ExecCheckRTPerms(lappend(NIL, &relation), false);
+#else
+  RTEPermissionInfo rights = *getRTEPermissionInfo(query->rteperminfos, &relation);
+  rights.checkAsUser = user;
+  relation.perminfoindex = 1;
+  return ExecCheckPermissions(lappend(NIL, &relation), lappend(NIL, &rights), false);
+#endif
+}
+
+inline bool may_execute(Oid function, Oid user) {
+#if PG_VERSION_NUM < 160000
+  return pg_proc_aclcheck(function, user, ACL_EXECUTE) == ACLCHECK_OK;
+#else
+  return object_aclcheck(ProcedureRelationId, function, user, ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+}  // namespace dsms::pg
