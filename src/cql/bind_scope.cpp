@@ -1,6 +1,7 @@
 // What the names in an expression stand for.
 #include "cql/binder.hpp"
 #include "cql/markers.hpp"
+#include "pg/fallback.hpp"
 #include "pg/types.hpp"
 #include "pg/version.hpp"
 
@@ -43,11 +44,7 @@ Node* Scope::flattened(void* expression) const {
   return pg::call(pg::flatten_aliases, query, static_cast<Node*>(expression));
 }
 
-engine::Type Binder::type_of(const Node* expression) {
-  return pg::engine_type(pg::call([&] {
-    return engine::SqlType{exprType(expression), exprTypmod(expression), exprCollation(expression)};
-  }));
-}
+engine::Type Binder::type_of(const Node* expression) { return pg::engine_type(pg::sql_type_of(expression)); }
 
 Resolver Binder::columns_of(const Scope& scope) {
   return [&scope](Node* node) -> ExprPtr {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cql/binder.hpp"
+#include "cql/inspect.hpp"
 #include "cql/markers.hpp"
 
 extern "C" {
@@ -53,6 +54,7 @@ plan::Query Binder::bind(Query* query, const Origin& origin) {
 
 Rows Binder::bind_query(Query* query, const Scope* outer, const Origin& origin, const Names& names, Bare bare) {
   pg::call(check_stack_depth);
+  refuse_unsupported(query, origin);
   Scope scope(query, outer, origin);
   if (query->setOperations != nullptr) return bind_set_operation(scope, query->setOperations, names, bare);
   return bind_select(scope, names, relations_.gives_stream(query, scope.level.outer) ? bare : Bare::kUnbounded);

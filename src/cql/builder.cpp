@@ -7,16 +7,23 @@
 namespace dsms::cql {
 
 namespace {
+
 constexpr size_t kMostNodes = 2000;
+constexpr size_t kMostFields = 200000;
+
+pg::Error too_large(size_t limit, const char* what) {
+  return pg::Error(ERRCODE_STATEMENT_TOO_COMPLEX, fmt::format("query needs more than {} {}", limit, what))
+      .detail("A view or a CTE counts once for each place where it is read.")
+      .hint("Register some of the parts as queries of their own.");
 }
+
+}  // namespace
 
 NodePtr Builder::add(plan::Node node) {
   pg::check_for_interrupts();
-  if (++nodes_ > kMostNodes) {
-    throw pg::Error(ERRCODE_STATEMENT_TOO_COMPLEX, fmt::format("query needs more than {} operators", kMostNodes))
-        .detail("A view or a CTE counts once for each place where it is read.")
-        .hint("Register some of the parts as queries of their own.");
-  }
+  fields_ += node.fields.size();
+  if (++nodes_ > kMostNodes) throw too_large(kMostNodes, "operators");
+  if (fields_ > kMostFields) throw too_large(kMostFields, "columns in all its operators");
   return std::make_shared<const plan::Node>(std::move(node));
 }
 

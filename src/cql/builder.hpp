@@ -30,6 +30,7 @@ class Builder {
  private:
   engine::ColumnId next_id_ = 0;
   size_t nodes_ = 0;
+  size_t fields_ = 0;
 };
 
 Fields concatenated(Fields first, const Fields& second);

@@ -7,7 +7,7 @@
 #include "pg/version.hpp"
 
 extern "C" {
-#include <catalog/catalog.h>
+#include <catalog/namespace.h>
 #include <catalog/pg_class.h>
 #include <catalog/pg_inherits.h>
 #include <catalog/pg_namespace.h>
@@ -62,7 +62,8 @@ const char* unfollowable_kind(Oid table) {
   if (kind == RELKIND_MATVIEW) return "materialized view";
   if (kind == RELKIND_SEQUENCE) return "sequence";
   if (get_rel_persistence(table) == RELPERSISTENCE_TEMP) return "temporary table";
-  if (kind == RELKIND_TOASTVALUE || table < FirstNormalObjectId) return "system table";
+  const bool is_ours = get_rel_namespace(table) == get_namespace_oid(kSchema, false);
+  if (kind == RELKIND_TOASTVALUE || table < FirstNormalObjectId || is_ours) return "system table";
   return nullptr;
 }
 
@@ -73,7 +74,6 @@ class Inspector {
   // `reader` is the user whose rights count for the relations that the query names.
   void check_query(Query* query, const Origin& origin, Oid reader) {
     pg::call(check_stack_depth);
-    refuse_unsupported(query, origin);
     for (const CommonTableExpr* cte : pg::Elements<CommonTableExpr>(query->cteList)) {
       check_query(castNode(Query, cte->ctequery), origin, reader);
     }

@@ -15,7 +15,6 @@ namespace dsms::cql {
 
 namespace {
 
-constexpr const char* kSchema = "dsms";
 constexpr const char* kInstantMarker = "cql_instant";
 
 Query* subquery_of(const Query* query, const Node* item) {

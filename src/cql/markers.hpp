@@ -10,6 +10,7 @@ enum class Marker : uint8_t { kNone, kWindow, kNow, kInstant, kIstream, kDstream
 // The arguments of dsms.cql_window. All from kPartitionBy on are columns.
 enum WindowArgument : uint8_t { kRange, kSlide, kStartAt, kRows, kSessionGap, kSessionMax, kPartitionBy };
 
+constexpr const char* kSchema = "dsms";
 constexpr const char* kInstantColumn = "instant";
 
 Marker marker_of(const Node* node);
