@@ -100,12 +100,12 @@ Frame Filter::as_filtered(Frame frame) {
 
 std::span<Frame> Filter::keep_matches(std::span<Frame> frames) {
   if (expression_.empty()) return frames;
-  const auto refused = std::ranges::remove_if(frames, [this](const Frame& frame) {
+  const auto end = std::remove_if(frames.begin(), frames.end(), [this](const Frame& frame) {
     const Frame seen = as_filtered(frame);
     const pcap_pkthdr header{{}, seen.captured, seen.wire_len};
     return pcap_offline_filter(&program(frame.interface->link), &header, seen.data) == 0;
   });
-  return frames.first(frames.size() - refused.size());
+  return {frames.begin(), end};
 }
 
 bool Filter::reads_payload() const {
