@@ -64,7 +64,7 @@ $(BUILD)/%.o: %.cpp
 $(DATA_built): $(sort $(wildcard sql/extension/*.sql))
 	cat $^ >$@
 
-$(BUILD)/unit_tests: $(call objects_of,$(UNIT_SOURCES)) $(PORTABLE_OBJECTS)
+$(BUILD)/unit_tests: $(call objects_of,$(UNIT_SOURCES)) $(PORTABLE_OBJECTS) | $(BUILD)/$(HELPER)
 	@$(CXX) $(PG_CXXFLAGS) $^ -o $@ $(LIBRARIES) -lgtest -lgtest_main
 
 $(BUILD)/layers_checked: regress/check_layers $(shell find src capture_worker -name '*.[ch]pp')
