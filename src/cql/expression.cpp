@@ -8,6 +8,7 @@
 #include "pg/fallback.hpp"
 #include "pg/guard.hpp"
 #include "pg/types.hpp"
+#include "pg/version.hpp"
 
 extern "C" {
 #include <catalog/pg_type.h>
@@ -44,8 +45,7 @@ Node* rewrite_node(Node* node, void* replace) {
   if (has_value && !is_leaf) {
     if (Node* replacement = pg::entry([&] { return as<Replace>(replace)(node); })) return replacement;
   }
-  const auto untyped = reinterpret_cast<void (*)()>(rewrite_node);
-  return expression_tree_mutator(node, reinterpret_cast<Node* (*)()>(untyped), replace);
+  return expression_tree_mutator(node, pg::tree_callback(rewrite_node), replace);
 }
 
 // A copy of the tree, with each outermost expression replaced for which `replace` gives anything but nullptr.

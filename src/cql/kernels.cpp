@@ -6,6 +6,7 @@
 #include "engine/expression/comparison.hpp"
 #include "pg/guard.hpp"
 #include "pg/types.hpp"
+#include "pg/version.hpp"
 
 extern "C" {
 #include <access/stratnum.h>
@@ -119,10 +120,9 @@ ExprPtr native_call(Oid function, const Type& result, Exprs arguments) {
     case F_TIMESTAMPTZ_PL_INTERVAL: return time_shift(arguments, result, false);
     case F_TIMESTAMP_MI_INTERVAL:
     case F_TIMESTAMPTZ_MI_INTERVAL: return time_shift(arguments, result, true);
-#ifndef INTERVAL_NOBEGIN  // the kernel knows no infinite intervals
     case F_TIMESTAMP_MI:
-    case F_TIMESTAMPTZ_MI: return time_difference_expr(arguments[0], arguments[1], result);
-#endif
+    case F_TIMESTAMPTZ_MI:
+      return pg::kHasInfiniteIntervals ? nullptr : time_difference_expr(arguments[0], arguments[1], result);
     default: return nullptr;
   }
 }

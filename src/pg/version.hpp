@@ -14,6 +14,8 @@ extern "C" {
 
 namespace dsms::pg {
 
+constexpr bool kHasInfiniteIntervals = PG_VERSION_NUM >= 170000;
+
 // A callback as the tree walkers and mutators take it. Before 16 they declare no parameters for it.
 template <typename Result>
 auto tree_callback(Result (*callback)(Node*, void*)) {
