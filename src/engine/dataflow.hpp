@@ -1,7 +1,9 @@
 // A running query. Rows and clocks go in, and come out again as instants close.
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "engine/data/time.hpp"
 #include "engine/expression/expr.hpp"
@@ -42,9 +44,23 @@ struct OperatorStatistics {
   uint64_t cpu_nanoseconds = 0;
 };
 
+struct Context;
+class Input;
+class Operator;
+class StreamInput;
+
 // Inputs are numbered as in the plan. After an exception the state is undefined, and the dataflow must be dropped.
 class Dataflow {
  public:
+  // `plan::instantiate` adds the inputs, and then the operators that read them.
+  Dataflow(Host& host, Duration tick);
+  Dataflow(Dataflow&&) = delete;
+  ~Dataflow();
+  Context& context() { return *context_; }
+  Input& add_stream();
+  Input& add_table(const Fields& fields);
+  void set_root(std::unique_ptr<Operator> root);
+
   // For an input that is a stream or a query. Rows that come ahead of the other inputs' clocks are spooled.
   Feed& feed(size_t input);
   // Rows of a stored table, with weights and no time column. They take effect at the oldest open instant.
@@ -68,6 +84,21 @@ class Dataflow {
 
   // Between steps. Restores into a new dataflow of the same plan.
   void persist(Archive& archive);
+
+ private:
+  Time next_work() const;
+  Time clock_instant() const;
+  void move_to(Time instant);
+  void open();
+  void close();
+
+  std::unique_ptr<Context> context_;
+  std::vector<std::unique_ptr<Input>> inputs_;
+  std::vector<std::pair<size_t, StreamInput*>> streams_;  // with their numbers
+  std::unique_ptr<Operator> root_;
+  std::vector<Operator*> operators_;  // each before its inputs
+  bool started_ = false;
+  bool finished_ = false;
 };
 
 }  // namespace dsms::engine

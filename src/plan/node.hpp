@@ -60,6 +60,9 @@ struct Compute {
 struct Aggregate {
   std::vector<ExprPtr> keys;
   std::vector<engine::AggregateCall> calls;
+  // Set by the planner: takes a stream, and gives one with a row for each group in each of this window's panes.
+  std::optional<engine::WindowSpec> panes{};
+  bool partial = false;  // a later Aggregate combines the results
 };
 
 enum class JoinKind : uint8_t { kInner, kLeft, kRight, kFull, kSemi, kAnti };
@@ -69,6 +72,8 @@ enum class JoinKind : uint8_t { kInner, kLeft, kRight, kFull, kSemi, kAnti };
 struct Join {
   JoinKind kind = JoinKind::kInner;
   ExprPtr condition;
+  // Taken out of the condition by the planner: equalities, or one kWithin, between a column of each input.
+  std::vector<ExprPtr> keys{};
 };
 
 // The inputs have the same edge, and their fields match by position. The fields have new ids.
@@ -78,6 +83,8 @@ struct UnionAll {};
 struct ToStream {
   enum class Kind : uint8_t { kIstream, kDstream, kRstream };
   Kind kind = Kind::kIstream;
+  // Set by the planner, which may also drop the window under this node and leave a stream as its input.
+  Schedule schedule{};
 };
 
 // The instant that holds a row's time. The fields are those of the input, a stream, and then this one.

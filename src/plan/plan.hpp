@@ -16,9 +16,15 @@ struct Plan {
   NodePtr root;  // its fields are the select list
   engine::Duration tick = engine::kSecond;
   std::vector<Input> inputs;
+  Schedule schedule{};  // of a relation
 };
 
+// The place of the source among the inputs, or their number if it has none.
+size_t input_number(const std::vector<Input>& inputs, const Source& source);
+
 Plan optimise(const Query& query);
+// With only the rewrites that a query needs to run at all, so that tests can check the others against it.
+Plan plan_as_written(const Query& query);
 
 // The host gets the instant, then the select list.
 std::unique_ptr<engine::Dataflow> instantiate(const Plan& plan, engine::Host& host);

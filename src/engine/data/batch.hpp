@@ -72,6 +72,10 @@ class BatchBuilder {
 };
 
 Selection row_range(size_t first, size_t count);
+Positions all_positions(size_t width);
+
+// In the canonical order of these columns. Rows that tie keep their order.
+Batch sorted(const Batch& batch, const Positions& keys);
 
 // The rows, of the first `count`, for which `test(row)` holds. Free of branches.
 template <typename Test>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace dsms::engine {
 
@@ -20,6 +21,13 @@ void in_batches(size_t rows, Function&& function) {
   for (size_t first = 0; first < rows; first += tuning.batch_rows) {
     function(first, std::min(tuning.batch_rows, rows - first));
   }
+}
+
+// Calls `function(part)` for each batch-sized part of a vector.
+template <typename Elements, typename Function>
+requires requires(const Elements& elements) { elements.data(); }
+void in_batches(const Elements& elements, Function&& function) {
+  in_batches(elements.size(), [&](size_t first, size_t count) { function(std::span(elements.data() + first, count)); });
 }
 
 }  // namespace dsms::engine

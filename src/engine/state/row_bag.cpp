@@ -31,8 +31,13 @@ void RowBag::scan(const BatchConsumer& consumer) {
     clear();
     add(rows);
   }
-  const Selection ids = table_.ids();
-  in_batches(ids.size(), [&](size_t first, size_t count) { consumer(weighted(RowIds(ids).subspan(first, count))); });
+  in_batches(table_.ids(), [&](RowIds ids) { consumer(weighted(ids)); });
+}
+
+Batch RowBag::take() {
+  const Batch rows = weighted(table_.ids());
+  clear();
+  return sorted(rows, all_positions(rows.width()));
 }
 
 void RowBag::clear() {
@@ -47,7 +52,7 @@ void expand(const Batch& batch, const BatchConsumer& consumer) {
   Batch plain = batch;
   plain.set_weights(nullptr);
   if (weights == nullptr || std::all_of(weights, weights + batch.size(), [](Weight weight) { return weight == 1; })) {
-    consumer(plain);
+    in_batches(plain.size(), [&](size_t first, size_t count) { consumer(plain.slice(first, count)); });
     return;
   }
   Selection rows;

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <functional>
-
+#include "engine/state/row_buffer.hpp"
 #include "engine/state/row_table.hpp"
 
 namespace dsms::engine {
-
-using BatchConsumer = std::function<void(const Batch&)>;
 
 // Rows with their summed weights: a Z-set. A row whose weight comes to zero is dropped.
 class RowBag {
@@ -16,6 +13,8 @@ class RowBag {
   bool empty() const { return table_.size() == 0; }
   void add(const Batch& batch);
   void scan(const BatchConsumer& consumer);
+  // Empties the bag into one batch, in canonical order: the same whatever order the rows came in.
+  Batch take();
   void clear();
   void persist(Archive& archive);
 

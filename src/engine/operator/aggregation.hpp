@@ -1,0 +1,93 @@
+// GROUP BY, in two forms. The output has the keys, then the calls' results.
+#pragma once
+
+#include "engine/aggregate/aggregate.hpp"
+#include "engine/operator/operator.hpp"
+#include "engine/operator/window_bounds.hpp"
+
+namespace dsms::engine {
+
+struct AggregationSpec {
+  Fields input;
+  Fields output;
+  Positions keys;
+  std::vector<AggregateCall> calls;  // their arguments are columns
+  Sameness sameness = Sameness::kSql;
+  bool retracts = false;
+};
+
+// State: the groups' keys, and an accumulator for each call.
+class Aggregation : public Operator {
+ protected:
+  Aggregation(Context& context, const AggregationSpec& spec);
+
+  bool has_keys() const { return !key_columns_.empty(); }
+  bool has_calls() const { return !calls_.empty(); }
+  RowTable& groups() { return groups_; }
+
+  // The group of each row, which is made if it is new. Valid until the next call.
+  RowIds find_groups(const Batch& batch);
+  void accumulate(RowIds groups, const Batch& batch);
+  void emit_groups(RowIds groups, Weight sign);
+  void erase(RowIds groups);
+  void clear();
+  void persist(Archive& archive) override;
+
+ private:
+  struct Call {
+    std::unique_ptr<Accumulator> accumulator;
+    std::optional<size_t> argument;
+  };
+
+  Positions key_columns_;
+  std::vector<Call> calls_;
+  RowTable groups_;
+  Selection found_;
+};
+
+// Aggregates ahead of a window.
+//   Rule:   at the end of each of the window's panes, emits one row for each group that had rows in it.
+//   Needs:  a stream. It gives a stream.
+//   State:  the groups of one pane.
+class PaneAggregation final : public Aggregation {
+ public:
+  PaneAggregation(Context& context, const AggregationSpec& spec, const WindowSpec& window)
+      : Aggregation(context, spec), bounds_(window, context.tick) {}
+
+  Time wake() const override { return pane_end_; }
+
+ private:
+  void push(size_t port, const Batch& batch) override;
+  void flush() override;
+  void persist(Archive& archive) override;
+
+  WindowBounds bounds_;
+  Time pane_end_ = kNever;
+};
+
+// Aggregates a relation.
+//   Rule:   retracts a group's row when the instant first touches it, and emits its new row when the instant closes.
+//           With no calls, a row changes only when its group comes or goes. With no keys, there is always one row.
+//   State:  the groups, and the number of rows in each.
+class RelationAggregation final : public Aggregation {
+ public:
+  RelationAggregation(Context& context, const AggregationSpec& spec) : Aggregation(context, spec) {}
+
+ private:
+  struct Status {
+    Bool touched = 0;
+    Bool emitted = 0;
+  };
+
+  void push(size_t port, const Batch& batch) override;
+  void flush() override;
+  void persist(Archive& archive) override;
+
+  void touch(RowIds groups);
+
+  Vector<Weight> sizes_;
+  Vector<Status> statuses_;
+  Selection touched_;
+};
+
+}  // namespace dsms::engine

@@ -1,0 +1,129 @@
+#include "engine/operator/join_index.hpp"
+
+#include <algorithm>
+
+namespace dsms::engine {
+
+Batch JoinIndex::keys_of(size_t side, const Batch& batch) const {
+  Batch keys(batch.size());
+  for (const JoinKey& key : keys_) keys.add(batch.shared_column(key.columns[side]));
+  return keys;
+}
+
+Selection JoinIndex::locate(const Batch& keys, bool insert) {
+  const auto look_up = [&](const Batch& rows) { return insert ? buckets_.find_or_insert(rows) : buckets_.find(rows); };
+  Vector<Bool> excluded(keys.size());
+  for (size_t i = 0; i < keys_.size(); ++i) {
+    const Bool* nulls = keys.column(i).nulls();
+    if (nulls == nullptr || keys_[i].nulls_match) continue;
+    std::transform(excluded.begin(), excluded.end(), nulls, excluded.begin(), std::bit_or<>());
+  }
+  const Selection rows = rows_where(keys.size(), [&](size_t row) { return excluded[row] == 0; });
+  if (rows.size() == keys.size()) return look_up(keys);
+  const Selection found = look_up(keys.select(rows));
+  Selection places(keys.size(), kNoRow);
+  for (size_t i = 0; i < rows.size(); ++i) places[rows[i]] = found[i];
+  return places;
+}
+
+Selection JoinIndex::place(size_t side, const Batch& batch) { return locate(keys_of(side, batch), true); }
+
+Vector<Lead> JoinIndex::leads(size_t side, const Batch& batch, RowIds places) {
+  const Selection found = places.empty() ? locate(keys_of(side, batch), false) : Selection();
+  if (places.empty()) places = found;
+  Vector<Lead> leads;
+  leads.reserve(places.size());
+  for (RowId row = 0; row < places.size(); ++row) {
+    if (places[row] != kNoRow) leads.push_back({row, places[row]});
+  }
+  return leads;
+}
+
+Selection PrefixIndex::place(size_t side, const Batch& batch) {
+  Batch keys = keys_of(side, batch);
+  if (side == network_side_) {
+    auto networks = make_column(Storage::kInet, 0);
+    networks->append(keys.column(0), batch.size());
+    for (size_t row = 0; row < batch.size(); ++row) {
+      if (networks->is_null(row)) continue;
+      Inet& network = networks->values<Inet>()[row];
+      network = network.network(network.prefix_length);
+      const Prefix prefix{network.version, network.prefix_length};
+      if ((prefixes_[prefix] += batch.weight(row)) == 0) prefixes_.erase(prefix);
+    }
+    keys = Batch(batch.size());
+    keys.add(std::move(networks));
+  }
+  const size_t known = buckets().size();
+  Selection places = locate(keys, true);
+  if (ordered_ && buckets().size() > known) {
+    const Inet* values = keys.column(0).values<Inet>();
+    for (size_t row = 0; row < places.size(); ++row) {
+      if (places[row] != kNoRow) ordered_->insert(entry(values[row], places[row]));
+    }
+  }
+  return places;
+}
+
+Vector<Lead> PrefixIndex::leads(size_t side, const Batch& batch, RowIds /*places*/) {
+  const Batch keys = keys_of(side, batch);
+  return side == network_side_ ? addresses_within(keys.column(0), keys.size())
+                               : networks_around(keys.column(0), keys.size());
+}
+
+Vector<Lead> PrefixIndex::networks_around(const Column& addresses, size_t count) {
+  const Inet* values = addresses.values<Inet>();
+  Vector<Lead> leads;
+  for (const auto& in_use : prefixes_) {
+    const Prefix prefix = in_use.first;
+    // A NULL has version 0.
+    const Selection rows = rows_where(count, [&](size_t row) {
+      return values[row].version == prefix.version && values[row].prefix_length >= prefix.length;
+    });
+    auto networks = make_column(Storage::kInet, rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) networks->set(i, values[rows[i]].network(prefix.length));
+    Batch keys(rows.size());
+    keys.add(std::move(networks));
+    const Selection found = buckets().find(keys);
+    const auto earlier = static_cast<ptrdiff_t>(leads.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (found[i] != kNoRow) leads.push_back({rows[i], found[i]});
+    }
+    std::ranges::inplace_merge(leads, leads.begin() + earlier, {}, &Lead::row);
+  }
+  return leads;
+}
+
+Vector<Lead> PrefixIndex::addresses_within(const Column& networks, size_t count) {
+  if (!ordered_) {
+    ordered_.emplace();
+    const Selection ids = buckets().ids();
+    const Batch keys = buckets().gather(ids);
+    for (size_t i = 0; i < ids.size(); ++i) ordered_->insert(entry(keys.column(0).values<Inet>()[i], ids[i]));
+  }
+  Vector<Lead> leads;
+  for (RowId row = 0; row < count; ++row) {
+    if (networks.is_null(row)) continue;
+    const Inet& given = networks.values<Inet>()[row];
+    const Inet network = given.network(given.prefix_length);
+    const Inet::Bits host_bits = network.prefix_length == 128 ? 0 : ~Inet::Bits{0} >> network.prefix_length;
+    const Entry last{network.version, network.bits() | host_bits, UINT8_MAX, kNoRow};
+    for (auto found = ordered_->lower_bound(entry(network, 0)); found != ordered_->end() && *found <= last; ++found) {
+      const auto [version, bits, length, bucket] = *found;
+      if (length >= network.prefix_length) leads.push_back({row, bucket});
+    }
+  }
+  return leads;
+}
+
+void PrefixIndex::erase(RowId bucket) {
+  if (ordered_) ordered_->erase(entry(*buckets().gather({&bucket, 1}).column(0).values<Inet>(), bucket));
+  JoinIndex::erase(bucket);
+}
+
+void PrefixIndex::persist(Archive& archive) {
+  JoinIndex::persist(archive);
+  archive(prefixes_);
+}
+
+}  // namespace dsms::engine

@@ -1,0 +1,47 @@
+// [RANGE], [NOW] and unbounded windows.
+//   Rule:   a row is emitted at the evaluation at which it enters, and retracted at the one at which it leaves.
+//   Needs:  a stream.
+//   State:  the rows that have yet to enter or to leave, in panes that do both together.
+#pragma once
+
+#include <deque>
+
+#include "engine/operator/operator.hpp"
+#include "engine/operator/window_bounds.hpp"
+
+namespace dsms::engine {
+
+class RangeWindow final : public Operator {
+ public:
+  RangeWindow(Context& context, const WindowSpec& spec) : Operator(context), bounds_(spec, context.tick) {}
+
+  Time wake() const override;
+
+ private:
+  struct Stay {
+    Time enters = kBeginning;
+    Time leaves = kBeginning;
+
+    bool operator==(const Stay&) const = default;
+  };
+  struct Pane {
+    Stay stay;
+    RowBuffer rows;
+
+    void persist(Archive& archive) { archive(stay, rows); }
+  };
+  using Panes = std::deque<Pane, Allocator<Pane>>;
+
+  void open() override;
+  void push(size_t port, const Batch& batch) override;
+  void flush() override;
+  void persist(Archive& archive) override { archive(waiting_, inside_); }
+
+  WindowBounds bounds_;
+  Panes waiting_;
+  Panes inside_;
+  Time pane_end_ = kBeginning;
+  Stay stay_;  // of the rows that come until pane_end_
+};
+
+}  // namespace dsms::engine

@@ -1,0 +1,47 @@
+#include "engine/operator/row_operators.hpp"
+
+namespace dsms::engine {
+
+void Filter::push(size_t /*port*/, const Batch& batch) {
+  Failures failures;
+  const ColumnPtr verdicts = condition_.evaluate(batch, failures);
+  Selection rows =
+      rows_where(batch.size(), [passes = verdicts->values<Bool>()](size_t row) { return passes[row] != 0; });
+  reject(batch, failures);
+  emit(rows.size() == batch.size() ? batch : batch.select(std::move(rows)));
+}
+
+Compute::Compute(Context& context, const std::vector<ExprPtr>& values, const Fields& input, bool retracts)
+    : Operator(context, input) {
+  for (const ExprPtr& value : values) {
+    if (value->op == Op::kColumn) {
+      outputs_.push_back(position_of(input, value->column));
+    } else {
+      outputs_.push_back(input.size() + evaluators_.size());
+      evaluators_.emplace_back(value, input, retracts);
+    }
+  }
+}
+
+void Compute::push(size_t /*port*/, const Batch& batch) {
+  Failures failures;
+  std::vector<ColumnPtr> results;
+  results.reserve(evaluators_.size());
+  for (Evaluator& evaluator : evaluators_) results.push_back(evaluator.evaluate(batch, failures));
+  // Copied only now, so that the columns that the evaluators gathered are not gathered again.
+  Batch extended = batch;
+  for (ColumnPtr& result : results) extended.add(std::move(result));
+  emit(without_failed(batch, extended.project(outputs_), failures));
+}
+
+void Compute::persist(Archive& archive) {
+  for (Evaluator& evaluator : evaluators_) archive(evaluator);
+}
+
+void Instant::push(size_t /*port*/, const Batch& batch) {
+  Batch stamped = batch;
+  stamped.add(instant_column(batch.size()));
+  emit(stamped);
+}
+
+}  // namespace dsms::engine

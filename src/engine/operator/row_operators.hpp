@@ -1,0 +1,44 @@
+// Operators that take each row by itself.
+//   Rule:   the change of the output is the operator applied to the change of the input. Order is kept.
+//   State:  none, but for what an Evaluator keeps to retract a result that it cannot repeat.
+#pragma once
+
+#include "engine/expression/evaluator.hpp"
+#include "engine/operator/operator.hpp"
+
+namespace dsms::engine {
+
+class Filter final : public Operator {
+ public:
+  Filter(Context& context, const ExprPtr& condition, const Fields& input, bool retracts)
+      : Operator(context, input), condition_(condition, input, retracts) {}
+
+ private:
+  void push(size_t port, const Batch& batch) override;
+  void persist(Archive& archive) override { archive(condition_); }
+
+  Evaluator condition_;
+};
+
+class Compute final : public Operator {
+ public:
+  Compute(Context& context, const std::vector<ExprPtr>& values, const Fields& input, bool retracts);
+
+ private:
+  void push(size_t port, const Batch& batch) override;
+  void persist(Archive& archive) override;
+
+  std::vector<Evaluator> evaluators_;  // their results follow the input's columns
+  Positions outputs_;
+};
+
+// Adds a column with the instant of each row of a stream.
+class Instant final : public Operator {
+ public:
+  using Operator::Operator;
+
+ private:
+  void push(size_t port, const Batch& batch) override;
+};
+
+}  // namespace dsms::engine

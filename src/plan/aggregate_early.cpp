@@ -1,0 +1,142 @@
+// A partial aggregate groups by every column that is read between it and the final one. The rows that it folds
+// together would therefore all have met the same fate on the way, whatever a joined table holds then or later.
+#include <algorithm>
+
+#include "engine/operator/window_bounds.hpp"
+#include "plan/rewrites.hpp"
+
+namespace dsms::plan {
+
+namespace {
+
+using engine::AggregateCall;
+
+// What is wanted of a node: rows that have the columns `kept`, and the calls' results as `results`.
+struct Partials {
+  Columns kept;
+  std::vector<AggregateCall> calls;
+  Fields results;
+  bool under_join = false;
+
+  bool can_be_computed_from(const Fields& fields) const {
+    return std::ranges::all_of(
+        calls, [&](const AggregateCall& call) { return !call.argument || reads_only(call.argument, fields); });
+  }
+};
+
+// These return nullptr where the node cannot give partial results. An expression that can fail is never passed, since
+// it must see, and reject, single rows.
+NodePtr fold(const NodePtr& node, Partials wanted, ColumnMaker& maker);
+
+NodePtr fold_window(const NodePtr& node, const Partials& wanted) {
+  const engine::WindowSpec& spec = as<Window>(node)->spec;
+  // Such a window keeps nothing, so there is nothing to save.
+  if (!spec.range && !spec.slide && !wanted.under_join) return nullptr;
+  const Fields keys = only(node->fields, wanted.kept);
+  return with_inputs(node, {make_node({Aggregate{columns_for(keys), wanted.calls, spec, true}, node->inputs,
+                                       concatenated(keys, wanted.results), Edge::kStream})});
+}
+
+NodePtr fold_compute(const NodePtr& node, Partials wanted, ColumnMaker& maker) {
+  const Exprs& values = as<Compute>(node)->values;
+  if (std::ranges::any_of(values, engine::can_fail)) return nullptr;
+  for (AggregateCall& call : wanted.calls) {
+    if (!call.argument) continue;
+    call.argument = inline_values(call.argument, node->fields, values);
+    if (call.argument->op != engine::Op::kColumn) return nullptr;
+  }
+  const Fields kept = only(node->fields, std::exchange(wanted.kept, {}));
+  Exprs outputs;
+  for (const Field& field : kept) outputs.push_back(values[position_of(node->fields, field.id)]);
+  add_columns(wanted.kept, outputs);
+  const NodePtr input = fold(node->inputs[0], wanted, maker);
+  if (!input) return nullptr;
+  for (const Field& result : wanted.results) outputs.push_back(column_expr(result));
+  return make_compute(input, std::move(outputs), concatenated(kept, wanted.results));
+}
+
+// A row that was padded with NULLs has no partial results, yet counts as one row.
+NodePtr count_padded_rows(const NodePtr& join, const Partials& padded, const Fields& results) {
+  const Fields kept = only(join->fields, padded.kept);
+  Exprs values = columns_for(kept);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const ExprPtr partial = column_expr(padded.results[i]);
+    values.push_back(padded.calls[i].argument ? partial
+                                              : make_expr(engine::Op::kCoalesce, {partial, engine::bigint_expr(1)}));
+  }
+  return make_compute(join, std::move(values), concatenated(kept, results));
+}
+
+NodePtr fold_join(const NodePtr& node, Partials wanted, ColumnMaker& maker) {
+  const Join& join = *as<Join>(node);
+  if (can_fail(join.condition)) return nullptr;
+  add_columns(wanted.kept, {join.condition});
+  add_columns(wanted.kept, join.keys);
+  wanted.under_join = true;
+  for (size_t side = 0; side < (has_pairs(join.kind) ? 2 : 1); ++side) {
+    // A join of windows keeps equal rows only once anyway.
+    const Schedule other = schedule_of(node->inputs[1 - side]);
+    if (wanted.calls.empty() && (other.every_instant || !other.slides.empty())) continue;
+    if (!wanted.can_be_computed_from(node->inputs[side]->fields)) continue;
+
+    Partials below = wanted;
+    const bool padded = is_padded(join.kind, side);
+    if (padded) {
+      for (Field& result : below.results) result = maker.make(result.name, result.type);
+    }
+    std::vector<NodePtr> inputs = node->inputs;
+    inputs[side] = fold(inputs[side], below, maker);
+    if (!inputs[side]) continue;
+    const NodePtr folded = with_inputs(node, std::move(inputs));
+    return padded ? count_padded_rows(folded, below, wanted.results) : folded;
+  }
+  return nullptr;
+}
+
+NodePtr fold(const NodePtr& node, Partials wanted, ColumnMaker& maker) {
+  if (is_by_time(node)) return fold_window(node, wanted);
+  if (as<Compute>(node)) return fold_compute(node, std::move(wanted), maker);
+  if (as<Join>(node)) return fold_join(node, std::move(wanted), maker);
+  const auto* filter = as<Filter>(node);
+  if (filter == nullptr || can_fail(filter->condition)) return nullptr;
+  add_columns(wanted.kept, {filter->condition});
+  const NodePtr input = fold(node->inputs[0], std::move(wanted), maker);
+  return input ? with_inputs(node, {input}) : nullptr;
+}
+
+NodePtr split(const NodePtr& node, ColumnMaker& maker) {
+  Aggregate last = *as<Aggregate>(node);
+  Partials wanted;
+  add_columns(wanted.kept, last.keys);
+  for (AggregateCall& call : last.calls) {
+    if (call.distinct) {
+      add_columns(wanted.kept, {call.argument});
+      continue;
+    }
+    const auto halves = call.function->split();
+    if (!halves) return node;
+    wanted.calls.push_back({halves->partial, call.argument, false});
+    wanted.results.push_back(maker.make(call_text(call), halves->partial->result_type()));
+    call = {halves->combine, column_expr(wanted.results.back()), false};
+  }
+  const NodePtr input = fold(node->inputs[0], std::move(wanted), maker);
+  return input ? make_node({std::move(last), {input}, node->fields, node->edge}) : node;
+}
+
+}  // namespace
+
+NodePtr aggregate_early(const NodePtr& root, engine::Duration tick, ColumnMaker& maker) {
+  return bottom_up(root, [&](const NodePtr& node) {
+    const auto* aggregate = as<Aggregate>(node);
+    if (aggregate == nullptr) return node;
+    const NodePtr& input = node->inputs[0];
+    // A tumbling window is one pane, whose groups are final. With no keys, an empty one still needs its row.
+    if (is_by_time(input) && is_tumbling(as<Window>(input)->spec, tick) && !aggregate->keys.empty()) {
+      const Aggregate whole{aggregate->keys, aggregate->calls, as<Window>(input)->spec, false};
+      return with_inputs(input, {make_node({whole, input->inputs, node->fields, Edge::kStream})});
+    }
+    return split(node, maker);
+  });
+}
+
+}  // namespace dsms::plan

@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+
+#include "plan/plan.hpp"
+#include "plan/tree.hpp"
+
+namespace dsms::plan {
+
+namespace {
+
+struct Label {
+  std::string name;
+  std::string detail;
+};
+
+template <typename Elements, typename Text>
+std::string listed(const Elements& elements, Text text) {
+  std::vector<std::string> texts;
+  for (const auto& element : elements) texts.push_back(std::invoke(text, element));
+  return fmt::format("{}", fmt::join(texts, ", "));
+}
+
+// Separates the parts that are not empty.
+std::string phrase(std::vector<std::string> parts, std::string_view separator) {
+  std::erase(parts, "");
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+Label label(const Scan& scan, const Node& node) {
+  constexpr std::array kNames{"Stream Scan", "Table Scan", "Query Scan", "Query Scan"};
+  return {kNames[static_cast<size_t>(scan.source.kind)],
+          phrase({scan.source.name, listed(node.fields, &Field::name)}, ": ")};
+}
+
+Label label(const Window& window, const Node& /*node*/) {
+  if (window.spec.rows) return {"Rows Window", window.spec.text};
+  return {window.spec.range ? "Range Window" : "Unbounded Window", window.spec.text};
+}
+
+Label label(const Filter& filter, const Node& /*node*/) { return {"Filter", to_text(filter.condition)}; }
+
+Label label(const Compute& compute, const Node& /*node*/) {
+  Exprs computed = compute.values;
+  std::erase_if(computed, [](const ExprPtr& value) { return value->op == engine::Op::kColumn; });
+  return {"Compute", listed(computed, engine::to_text)};
+}
+
+Label label(const Aggregate& aggregate, const Node& /*node*/) {
+  const std::string keys = aggregate.keys.empty() ? "" : "by " + listed(aggregate.keys, engine::to_text);
+  const std::string work = phrase({listed(aggregate.calls, call_text), keys}, " ");
+  if (aggregate.panes)
+    return {aggregate.partial ? "Partial Aggregate" : "Aggregate", phrase({work, "before the window"}, ", ")};
+  return {aggregate.calls.empty() ? "Distinct" : "Aggregate", work};
+}
+
+Label label(const Join& join, const Node& node) {
+  constexpr std::array kKinds{"", "Left", "Right", "Full", "Semi", "Anti"};
+  const char* method = "Nested Loop";
+  if (!join.keys.empty()) method = join.keys[0]->op == engine::Op::kWithin ? "Prefix" : "Hash";
+  const std::string keys = join.keys.empty() ? "" : to_text(conjunction(join.keys));
+  const std::string rest = conjuncts(join.condition).empty() ? "" : to_text(join.condition);
+  return {
+      phrase({method, kKinds[static_cast<size_t>(join.kind)], node.edge == Edge::kStream ? "Lookup" : "", "Join"}, " "),
+      phrase({keys, rest}, ", then ")};
+}
+
+Label label(const UnionAll& /*all*/, const Node& /*node*/) { return {"Union All", ""}; }
+
+Label label(const ToStream& to_stream, const Node& node) {
+  constexpr std::array kNames{"Istream", "Dstream", "Rstream"};
+  return {kNames[static_cast<size_t>(to_stream.kind)],
+          node.inputs[0]->edge == Edge::kStream ? "each row once, so no window is kept" : ""};
+}
+
+Label label(const Instant& /*instant*/, const Node& /*node*/) { return {"Instant", ""}; }
+
+Label label(const OneRow& /*row*/, const Node& /*node*/) { return {"One Row", ""}; }
+
+void describe_node(const NodePtr& node, int depth, std::vector<OperatorDescription>& lines) {
+  // A projection is done by the operator under it.
+  if (!is_projection(node)) {
+    Label own = std::visit([&](const auto& op) { return label(op, *node); }, node->op);
+    lines.push_back({depth++, std::move(own.name), std::move(own.detail)});
+  }
+  for (const NodePtr& input : node->inputs) describe_node(input, depth, lines);
+}
+
+}  // namespace
+
+std::vector<OperatorDescription> describe(const Plan& plan) {
+  std::vector<OperatorDescription> lines{{0, plan.root->edge == Edge::kStream ? "Stream Output" : "Relation Output",
+                                          listed(plan.root->fields, &Field::name)}};
+  describe_node(plan.root, 1, lines);
+  return lines;
+}
+
+}  // namespace dsms::plan

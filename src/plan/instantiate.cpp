@@ -1,0 +1,163 @@
+#include <map>
+
+#include "engine/operator/aggregation.hpp"
+#include "engine/operator/join.hpp"
+#include "engine/operator/output.hpp"
+#include "engine/operator/range_window.hpp"
+#include "engine/operator/row_operators.hpp"
+#include "engine/operator/rows_window.hpp"
+#include "engine/operator/source.hpp"
+#include "engine/operator/union_all.hpp"
+#include "plan/plan.hpp"
+#include "plan/tree.hpp"
+
+namespace dsms::plan {
+
+namespace {
+
+using OperatorPtr = std::unique_ptr<engine::Operator>;
+
+engine::Positions positions_of(const Exprs& columns, const Fields& fields) {
+  engine::Positions positions;
+  for (const ExprPtr& column : columns) positions.push_back(position_of(fields, column->column));
+  return positions;
+}
+
+// Finds the fields of those of an input's columns that are read.
+void find_fields(const NodePtr& node, const Plan& plan, size_t number, std::map<int, Field>& fields) {
+  for (const NodePtr& input : node->inputs) find_fields(input, plan, number, fields);
+  const auto* scan = as<Scan>(node);
+  if (scan == nullptr || input_number(plan.inputs, scan->source) != number) return;
+  for (size_t i = 0; i < scan->columns.size(); ++i) fields[scan->columns[i]] = node->fields[i];
+}
+
+class Builder {
+ public:
+  Builder(const Plan& plan, engine::Dataflow& dataflow) : plan_(plan), context_(dataflow.context()) {
+    for (size_t number = 0; number < plan.inputs.size(); ++number) {
+      const bool is_table = plan.inputs[number].source.kind == Source::Kind::kTable;
+      inputs_.push_back(is_table ? &dataflow.add_table(table_fields(number)) : &dataflow.add_stream());
+    }
+  }
+
+  OperatorPtr build_output() {
+    OperatorPtr output = plan_.root->edge == Edge::kStream
+                             ? create<engine::StreamOutput>()
+                             : create<engine::RelationOutput>(plan_.schedule.slides, types_of(plan_.root->fields));
+    output->add_input(build(plan_.root));
+    return output;
+  }
+
+ private:
+  template <typename Operator, typename... Arguments>
+  OperatorPtr create(const Arguments&... arguments) {
+    return std::make_unique<Operator>(context_, arguments...);
+  }
+
+  Fields table_fields(size_t number) const {
+    std::map<int, Field> found;
+    find_fields(plan_.root, plan_, number, found);
+    Fields fields;
+    for (const int column : plan_.inputs[number].columns) fields.push_back(found[column]);
+    return fields;
+  }
+
+  OperatorPtr build(const NodePtr& node) {
+    if (is_projection(node)) {
+      OperatorPtr input = build(node->inputs[0]);
+      input->project(positions_of(as<Compute>(node)->values, node->inputs[0]->fields));
+      return input;
+    }
+    OperatorPtr made = std::visit([&](const auto& op) { return make(op, *node); }, node->op);
+    for (const NodePtr& input : node->inputs) made->add_input(build(input));
+    return made;
+  }
+
+  OperatorPtr make(const Scan& scan, const Node& /*node*/) {
+    const size_t number = input_number(plan_.inputs, scan.source);
+    const std::vector<int>& columns = plan_.inputs[number].columns;
+    engine::Positions positions;
+    for (const int column : scan.columns) positions.push_back(std::ranges::find(columns, column) - columns.begin());
+    OperatorPtr made = std::make_unique<engine::Scan>(context_, *inputs_[number]);
+    made->project(positions);
+    return made;
+  }
+
+  OperatorPtr make(const Window& window, const Node& node) {
+    if (window.spec.session_gap) throw std::logic_error("no operator runs session windows");
+    if (!window.spec.rows) return create<engine::RangeWindow>(window.spec);
+    engine::Positions partition;
+    for (const ColumnId id : window.partition) partition.push_back(position_of(node.fields, id));
+    return create<engine::RowsWindow>(window.spec, node.fields, partition, position_of(node.fields, window.time));
+  }
+
+  OperatorPtr make(const Filter& filter, const Node& node) {
+    return create<engine::Filter>(filter.condition, node.inputs[0]->fields, !only_grows(node.inputs[0]));
+  }
+
+  OperatorPtr make(const Compute& compute, const Node& node) {
+    return create<engine::Compute>(compute.values, node.inputs[0]->fields, !only_grows(node.inputs[0]));
+  }
+
+  OperatorPtr make(const Aggregate& aggregate, const Node& node) {
+    const NodePtr& input = node.inputs[0];
+    // Partial groups may be read by expressions that tell 1.0 from 1.00.
+    const auto sameness = aggregate.partial ? engine::Sameness::kIdentical : engine::Sameness::kSql;
+    const engine::AggregationSpec spec{input->fields,   node.fields, positions_of(aggregate.keys, input->fields),
+                                       aggregate.calls, sameness,    !only_grows(input)};
+    return aggregate.panes ? create<engine::PaneAggregation>(spec, *aggregate.panes)
+                           : create<engine::RelationAggregation>(spec);
+  }
+
+  OperatorPtr make(const Join& join, const Node& node) {
+    using Alone = engine::JoinSpec::Alone;
+    engine::JoinSpec spec;
+    for (size_t side = 0; side < 2; ++side) {
+      spec.fields[side] = node.inputs[side]->fields;
+      if (keeps_unmatched(join.kind, side)) spec.alone[side] = Alone::kUnmatched;
+      if (node.inputs[side]->edge == Edge::kStream) spec.stream_side = side;
+    }
+    if (join.kind == JoinKind::kSemi) spec.alone[0] = Alone::kMatched;
+    spec.emits_pairs = has_pairs(join.kind);
+    for (const ExprPtr& key : join.keys) {
+      const size_t left = reads_only(key->arguments[0], spec.fields[0]) ? 0 : 1;
+      spec.keys.push_back({{position_of(spec.fields[0], key->arguments[left]->column),
+                            position_of(spec.fields[1], key->arguments[1 - left]->column)},
+                           key->op == engine::Op::kNotDistinct});
+      if (key->op == engine::Op::kWithin) spec.network_side = 1 - left;
+    }
+    if (!conjuncts(join.condition).empty()) spec.residual = join.condition;
+    spec.retracts = !spec.stream_side && !std::ranges::all_of(node.inputs, only_grows);
+    return create<engine::Join>(spec);
+  }
+
+  OperatorPtr make(const UnionAll& /*all*/, const Node& node) {
+    return create<engine::UnionAll>(node.inputs.size(), node.edge == Edge::kStream);
+  }
+
+  OperatorPtr make(const ToStream& to_stream, const Node& node) {
+    const std::vector<engine::WindowSpec>& slides = to_stream.schedule.slides;
+    if (node.inputs[0]->edge == Edge::kStream) return create<engine::DeferredStream>(slides);
+    const engine::Types types = types_of(node.inputs[0]->fields);
+    if (to_stream.kind == ToStream::Kind::kRstream) return create<engine::SnapshotStream>(slides, types);
+    return create<engine::DifferenceStream>(slides, types, to_stream.kind == ToStream::Kind::kDstream);
+  }
+
+  OperatorPtr make(const Instant& /*instant*/, const Node& /*node*/) { return create<engine::Instant>(); }
+
+  OperatorPtr make(const OneRow& /*row*/, const Node& /*node*/) { return create<engine::OneRow>(); }
+
+  const Plan& plan_;
+  engine::Context& context_;
+  std::vector<engine::Input*> inputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<engine::Dataflow> instantiate(const Plan& plan, engine::Host& host) {
+  auto dataflow = std::make_unique<engine::Dataflow>(host, plan.tick);
+  dataflow->set_root(Builder(plan, *dataflow).build_output());
+  return dataflow;
+}
+
+}  // namespace dsms::plan

@@ -1,0 +1,105 @@
+// A term that can fail never passes a join or a term that came before it: either may be what guards it.
+#include <algorithm>
+
+#include "plan/rewrites.hpp"
+
+namespace dsms::plan {
+
+namespace {
+
+NodePtr push(const NodePtr& node, Exprs terms);
+
+Exprs followed_by(Exprs first, const Exprs& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// Removes and returns the terms that cannot fail and read only these fields.
+Exprs take_safe_terms(Exprs& terms, const Fields& fields) {
+  const auto taken = std::ranges::stable_partition(
+      terms, [&](const ExprPtr& term) { return can_fail(term) || !reads_only(term, fields); });
+  Exprs result(taken.begin(), taken.end());
+  terms.erase(taken.begin(), taken.end());
+  return result;
+}
+
+NodePtr through_compute(const NodePtr& node, const Exprs& terms) {
+  const Exprs& values = as<Compute>(node)->values;
+  Fields repeatable;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!can_fail(values[i]) && is_repeatable(values[i])) repeatable.push_back(node->fields[i]);
+  }
+  Exprs below;
+  Exprs above;
+  for (const ExprPtr& term : terms) {
+    if (reads_only(term, repeatable) && (above.empty() || !can_fail(term))) {
+      below.push_back(inline_values(term, node->fields, values));
+    } else {
+      above.push_back(term);
+    }
+  }
+  return make_filter(with_inputs(node, {push(node->inputs[0], std::move(below))}), std::move(above));
+}
+
+NodePtr through_union(const NodePtr& node, const Exprs& terms) {
+  return map_inputs(node, [&](const NodePtr& input) {
+    Exprs own;
+    for (const ExprPtr& term : terms) own.push_back(inline_values(term, node->fields, columns_for(input->fields)));
+    return push(input, std::move(own));
+  });
+}
+
+// Lists the inputs and terms of a nest of inner joins. A join with a term that can fail stays whole.
+void flatten(const NodePtr& node, std::vector<NodePtr>& inputs, Exprs& terms) {
+  for (const NodePtr& input : node->inputs) {
+    const auto* join = as<Join>(input);
+    if (join != nullptr && join->kind == JoinKind::kInner && !can_fail(join->condition)) {
+      flatten(input, inputs, terms);
+    } else {
+      inputs.push_back(input);
+    }
+  }
+  terms = followed_by(std::move(terms), conjuncts(as<Join>(node)->condition));
+}
+
+NodePtr through_inner_joins(const NodePtr& node, const Exprs& above) {
+  std::vector<NodePtr> inputs;
+  Exprs terms;
+  flatten(node, inputs, terms);
+  terms = followed_by(std::move(terms), above);
+  for (NodePtr& input : inputs) input = push(input, take_safe_terms(terms, input->fields));
+  return make_projection(order_joins(std::move(inputs), std::move(terms)), node->fields);
+}
+
+NodePtr through_other_join(const NodePtr& node, Exprs above) {
+  const JoinKind kind = as<Join>(node)->kind;
+  Exprs on = conjuncts(as<Join>(node)->condition);
+  std::vector<NodePtr> inputs = node->inputs;
+  for (size_t side = 0; side < 2; ++side) {
+    Exprs below;
+    if (!keeps_unmatched(kind, side)) below = take_safe_terms(on, inputs[side]->fields);
+    if (!is_padded(kind, side)) below = followed_by(std::move(below), take_safe_terms(above, inputs[side]->fields));
+    inputs[side] = push(inputs[side], std::move(below));
+  }
+  return make_filter(make_join({kind, conjunction(std::move(on))}, inputs[0], inputs[1]), std::move(above));
+}
+
+// The node, filtered by the terms.
+NodePtr push(const NodePtr& node, Exprs terms) {
+  if (const auto* filter = as<Filter>(node))
+    return push(node->inputs[0], followed_by(conjuncts(filter->condition), terms));
+  if (as<Compute>(node)) return through_compute(node, terms);
+  if (as<UnionAll>(node)) return through_union(node, terms);
+  if (is_by_time(node)) return with_inputs(node, {push(node->inputs[0], std::move(terms))});
+  if (const auto* join = as<Join>(node)) {
+    return join->kind == JoinKind::kInner ? through_inner_joins(node, terms)
+                                          : through_other_join(node, std::move(terms));
+  }
+  return make_filter(map_inputs(node, push_filters), std::move(terms));
+}
+
+}  // namespace
+
+NodePtr push_filters(const NodePtr& root) { return push(root, {}); }
+
+}  // namespace dsms::plan

@@ -1,0 +1,33 @@
+// The rewrites, in the order in which `optimise` first runs them. Each keeps the root's columns and their order.
+#pragma once
+
+#include "plan/tree.hpp"
+
+namespace dsms::plan {
+
+// Gives each ToStream its schedule, before other rewrites move or drop windows.
+NodePtr fix_schedules(const NodePtr& root);
+
+// Moves conditions towards the sources, and orders inner joins so that conditions connect them.
+NodePtr push_filters(const NodePtr& root);
+
+// Joins the inputs on the terms, none of which reads only one input unless it can fail.
+NodePtr order_joins(std::vector<NodePtr> inputs, Exprs terms);
+
+// Makes the keys of joins, and the keys and arguments of aggregates, plain columns.
+NodePtr extract_keys(const NodePtr& root, ColumnMaker& maker);
+// If the term could be a key of a join of these fields, the side that its first argument reads.
+std::optional<size_t> key_side(const ExprPtr& term, const Fields& left, const Fields& right);
+
+// Moves computations under joins, unions and windows, so that each runs once for a row.
+NodePtr push_computes(const NodePtr& root, ColumnMaker& maker);
+
+NodePtr prune_columns(const NodePtr& root);
+
+// Folds each pane of a window into one row for each group, so that the window and any joins above it keep those.
+NodePtr aggregate_early(const NodePtr& root, engine::Duration tick, ColumnMaker& maker);
+
+// Drops a window whose rows the ToStream above it would emit once each anyway.
+NodePtr drop_windows(const NodePtr& root, engine::Duration tick);
+
+}  // namespace dsms::plan
