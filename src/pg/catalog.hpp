@@ -4,7 +4,11 @@
 #include "engine/data/time.hpp"
 #include "pg/postgres.hpp"
 
+struct SnapshotData;
+
 namespace dsms::pg {
+
+constexpr const char* kStreamServer = "dsms_streams";
 
 enum class StreamKind : uint8_t { kArrivalTime, kEventTime, kPackets };
 enum class OnLate : uint8_t { kError, kSetAside, kAdmit };
@@ -19,6 +23,10 @@ struct StreamEntry {
   std::optional<engine::Duration> idle_timeout;
   engine::Duration max_lead = 5 * engine::kMinute;
   bool durable = true;
+  std::optional<engine::Duration> archive;
+
+  // An error if the option or its value is unknown.
+  void set_option(std::string_view name, const std::string& value);
 };
 
 struct QueryEntry {
@@ -28,13 +36,32 @@ struct QueryEntry {
   bool is_stream = false;
   engine::Duration tick = 0;
   std::vector<std::string> settings;  // each as name=value
+  std::vector<Oid> inputs;            // the streams, queries and tables that it reads
+  std::optional<engine::Duration> keep;
+  bool notify = false;
+  bool paused = false;
 };
 
+struct CaptureEntry {
+  int64_t id = 0;
+  Oid stream = InvalidOid;
+  std::string device;
+  std::string filter;
+};
+
+// Whether this database has the extension, and it is not being installed.
+bool is_installed();
+// A table of the extension's own.
+Oid system_table(const char* name);
+
+bool is_stream(Oid relation);
 std::optional<StreamEntry> find_stream(Oid relation);
 std::vector<StreamEntry> all_streams();
 
 // These read the catalog whatever the caller's rights.
 std::optional<QueryEntry> find_query(Oid output);
-std::vector<QueryEntry> all_queries();
+// Each comes after those that it reads.
+std::vector<QueryEntry> all_queries(SnapshotData* snapshot = nullptr);
+std::vector<CaptureEntry> all_captures(SnapshotData* snapshot = nullptr);
 
 }  // namespace dsms::pg

@@ -5,6 +5,7 @@
 extern "C" {
 #include <access/xact.h>
 #include <miscadmin.h>
+#include <storage/proc.h>
 #include <utils/memutils.h>
 #include <utils/resowner.h>
 }
@@ -153,6 +154,23 @@ void in_subtransaction(const std::function<void()>& body) {
   } catch (...) {
     end(RollbackAndReleaseCurrentSubTransaction);
     throw;
+  }
+}
+
+bool try_without_waiting(const std::function<void()>& body) {
+  // Long enough for the locks that are held only while a page is added.
+  constexpr int kMilliseconds = 5;
+  struct Timeout {
+    int previous = std::exchange(LockTimeout, kMilliseconds);
+    ~Timeout() { LockTimeout = previous; }
+  };
+  const Timeout timeout;
+  try {
+    in_subtransaction(body);
+    return true;
+  } catch (const Error& error) {
+    if (error.sqlstate() != ERRCODE_LOCK_NOT_AVAILABLE && error.sqlstate() != ERRCODE_T_R_DEADLOCK_DETECTED) throw;
+    return false;
   }
 }
 

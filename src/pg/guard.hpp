@@ -69,6 +69,9 @@ auto entry(Body&& body) {
 // Commits a subtransaction if `body` returns, and rolls it back if it throws.
 void in_subtransaction(const std::function<void()>& body);
 
+// The same, but returns false, rolled back, where `body` would have to wait for a lock.
+bool try_without_waiting(const std::function<void()>& body);
+
 void check_for_interrupts();
 
 // Sends a NOTICE, a WARNING or a line of the log.

@@ -1,0 +1,152 @@
+#include "pg/catalog.hpp"
+
+#include "pg/guard.hpp"
+#include "pg/sql.hpp"
+
+extern "C" {
+#include <catalog/namespace.h>
+#include <catalog/pg_class_d.h>
+#include <catalog/pg_type_d.h>
+#include <commands/defrem.h>
+#include <commands/extension.h>
+#include <foreign/fdwapi.h>
+#include <foreign/foreign.h>
+#include <utils/builtins.h>
+#include <utils/lsyscache.h>
+}
+
+namespace dsms::pg {
+
+namespace {
+
+template <typename T>
+T choice(std::string_view option, const std::string& value, const std::vector<std::pair<const char*, T>>& choices) {
+  std::string names;
+  for (const auto& [name, meaning] : choices) {
+    if (pg_strcasecmp(name, value.c_str()) == 0) return meaning;
+    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", name);
+  }
+  throw Error(ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("invalid value for {}: \"{}\"", option, value))
+      .hint(fmt::format("Use one of {}.", names));
+}
+
+// The time column is marked by an option of its own, which survives a rename and a restore.
+int find_time_column(Oid relation) {
+  for (AttrNumber column = 1; call(get_attname, relation, column, true) != nullptr; ++column) {
+    if (call(get_atttype, relation, column) == InvalidOid) continue;
+    if (call(GetForeignColumnOptions, relation, column) != NIL) return column;
+  }
+  return 0;
+}
+
+std::vector<QueryEntry> read_queries(const std::string& condition, const std::vector<Value>& arguments,
+                                     SnapshotData* snapshot) {
+  std::vector<QueryEntry> queries;
+  const auto read = [&](const Row& row) {
+    QueryEntry& query = queries.emplace_back();
+    query.id = DatumGetInt64(row[0]);
+    query.output = DatumGetObjectId(row[1]);
+    query.definition = DatumGetObjectId(row[2]);
+    query.is_stream = DatumGetBool(row[3]);
+    query.tick = duration_of(row[4], "tick");
+    for (const Datum setting : elements_of(row[5])) query.settings.push_back(text_of(setting));
+    for (const Datum input : elements_of(row[6])) query.inputs.push_back(DatumGetObjectId(input));
+    if (!row.is_null(7)) query.keep = duration_of(row[7], "keep");
+    query.notify = DatumGetBool(row[8]);
+    query.paused = DatumGetBool(row[9]);
+  };
+  system_sql(
+      "SELECT id, output, definition, is_stream, tick, settings, inputs, keep, notify, paused "
+      "FROM dsms.query_catalog " +
+          condition,
+      arguments, read, snapshot);
+  return queries;
+}
+
+}  // namespace
+
+void StreamEntry::set_option(std::string_view name, const std::string& value) {
+  if (name == "kind") {
+    kind = choice<StreamKind>(name, value,
+                              {{"arrival_time", StreamKind::kArrivalTime},
+                               {"event_time", StreamKind::kEventTime},
+                               {"packets", StreamKind::kPackets}});
+  } else if (name == "on_late") {
+    on_late = choice<OnLate>(name, value,
+                             {{"error", OnLate::kError}, {"set_aside", OnLate::kSetAside}, {"admit", OnLate::kAdmit}});
+  } else if (name == "durable") {
+    durable = choice<bool>(name, value, {{"true", true}, {"false", false}});
+  } else if (name == "lateness") {
+    lateness = parse_duration(value, name);
+  } else if (name == "idle_timeout") {
+    idle_timeout = parse_duration(value, name);
+  } else if (name == "max_lead") {
+    max_lead = parse_duration(value, name);
+  } else if (name == "archive") {
+    archive = parse_duration(value, name);
+  } else {
+    throw Error(ERRCODE_FDW_INVALID_OPTION_NAME, fmt::format("streams have no option \"{}\"", name));
+  }
+}
+
+bool is_installed() {
+  const Oid extension = call(get_extension_oid, "stream_dsms", true);
+  return extension != InvalidOid && !(creating_extension && CurrentExtensionObject == extension);
+}
+
+Oid system_table(const char* name) {
+  const Oid table = call(get_relname_relid, name, call(get_namespace_oid, "dsms", false));
+  if (table == InvalidOid) throw Error(ERRCODE_UNDEFINED_TABLE, fmt::format("table dsms.{} is missing", name));
+  return table;
+}
+
+bool is_stream(Oid relation) {
+  return call(get_rel_relkind, relation) == RELKIND_FOREIGN_TABLE &&
+         call(GetForeignServerIdByRelId, relation) == call(get_foreign_server_oid, kStreamServer, true);
+}
+
+std::optional<StreamEntry> find_stream(Oid relation) {
+  if (!is_stream(relation)) return std::nullopt;
+  StreamEntry stream;
+  stream.relation = relation;
+  for (DefElem* option : Elements<DefElem>(call(GetForeignTable, relation)->options)) {
+    stream.set_option(option->defname, call(defGetString, option));
+  }
+  stream.time_column = find_time_column(relation);
+  if (stream.time_column == 0 || call(getBaseType, call(get_atttype, relation, stream.time_column)) != TIMESTAMPTZOID) {
+    throw Error(ERRCODE_INVALID_TABLE_DEFINITION,
+                fmt::format("stream \"{}\" must have a time column of type timestamptz", name_of(relation)));
+  }
+  return stream;
+}
+
+std::vector<StreamEntry> all_streams() {
+  std::vector<Oid> relations;
+  system_sql(
+      "SELECT ftrelid FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE srvname = $1 ORDER BY 1",
+      {kStreamServer}, [&](const Row& row) { relations.push_back(DatumGetObjectId(row[0])); });
+  std::vector<StreamEntry> streams;
+  for (const Oid relation : relations) {
+    if (const auto stream = find_stream(relation)) streams.push_back(*stream);
+  }
+  return streams;
+}
+
+std::optional<QueryEntry> find_query(Oid output) {
+  std::vector<QueryEntry> found = read_queries("WHERE output = $1", {output}, nullptr);
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+std::vector<QueryEntry> all_queries(SnapshotData* snapshot) { return read_queries("ORDER BY id", {}, snapshot); }
+
+std::vector<CaptureEntry> all_captures(SnapshotData* snapshot) {
+  std::vector<CaptureEntry> captures;
+  const auto read = [&](const Row& row) {
+    captures.push_back({DatumGetInt64(row[0]), DatumGetObjectId(row[1]), text_of(row[2]), text_of(row[3])});
+  };
+  system_sql("SELECT id, stream, device, coalesce(filter, '') FROM dsms.capture_catalog ORDER BY id", {}, read,
+             snapshot);
+  return captures;
+}
+
+}  // namespace dsms::pg

@@ -1,0 +1,70 @@
+#include "pg/sql.hpp"
+
+#include "pg/guard.hpp"
+#include "pg/identity.hpp"
+
+extern "C" {
+#include <executor/spi.h>
+#include <utils/snapmgr.h>
+}
+
+namespace dsms::pg {
+
+namespace {
+
+void check(int result) {
+  if (result < 0) throw Error(ERRCODE_INTERNAL_ERROR, SPI_result_code_string(result));
+}
+
+struct Parameters {
+  explicit Parameters(const std::vector<Value>& arguments) : count(static_cast<int>(arguments.size())) {
+    for (const Value& argument : arguments) {
+      types.push_back(argument.type);
+      values.push_back(argument.datum);
+      nulls.push_back(argument.is_null ? 'n' : ' ');
+    }
+  }
+
+  int count;
+  std::vector<Oid> types;
+  std::vector<Datum> values;
+  std::string nulls;
+};
+
+}  // namespace
+
+Datum Row::operator[](int column) const {
+  bool null = false;
+  return SPI_getbinval(tuple_, description_, column + 1, &null);
+}
+
+bool Row::is_null(int column) const { return heap_attisnull(tuple_, column + 1, description_); }
+
+uint64_t system_sql(const std::string& statement, const std::vector<Value>& arguments, const RowReader& read,
+                    SnapshotData* snapshot) {
+  Parameters parameters(arguments);
+  uint64_t count = 0;
+  run_as_system([&] {
+    check(call(SPI_connect));
+    SPIPlanPtr plan = call(SPI_prepare, statement.c_str(), parameters.count, parameters.types.data());
+    // Registered, so that TOAST values can be read until the end.
+    Snapshot view = call([&] { return RegisterSnapshot(snapshot != nullptr ? snapshot : GetLatestSnapshot()); });
+    check(call(SPI_execute_snapshot, plan, parameters.values.data(), parameters.nulls.data(), view, InvalidSnapshot, false, true, 0));
+    count = SPI_processed;
+    const SPITupleTable* rows = SPI_tuptable;
+    for (uint64_t i = 0; read && i < count; ++i) read(Row(rows->vals[i], rows->tupdesc));
+    call(UnregisterSnapshot, view);
+    check(call(SPI_finish));
+  });
+  return count;
+}
+
+void user_sql(const std::string& statement, const std::vector<Value>& arguments, const std::function<void()>& prepare) {
+  Parameters parameters(arguments);
+  check(call(SPI_connect));
+  if (prepare) prepare();
+  check(call(SPI_execute_with_args, statement.c_str(), parameters.count, parameters.types.data(), parameters.values.data(), parameters.nulls.data(), false, 0));
+  check(call(SPI_finish));
+}
+
+}  // namespace dsms::pg

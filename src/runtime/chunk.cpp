@@ -1,0 +1,73 @@
+#include "runtime/chunk.hpp"
+
+#include <algorithm>
+
+namespace dsms::runtime {
+
+namespace {
+constexpr size_t kChunkRows = 2048;
+constexpr size_t kChunkBytes = size_t{1} << 20;
+}  // namespace
+
+std::optional<size_t> Chunk::position_of(int number) const {
+  const auto found = std::ranges::find(attributes, number, &Attribute::number);
+  return found == attributes.end() ? std::nullopt : std::optional<size_t>(found - attributes.begin());
+}
+
+std::optional<engine::Batch> Chunk::project(const std::vector<int>& numbers) const {
+  engine::Positions positions;
+  positions.reserve(numbers.size());
+  for (const int number : numbers) {
+    const std::optional<size_t> position = position_of(number);
+    if (!position) return std::nullopt;
+    positions.push_back(*position);
+  }
+  return rows.project(positions);
+}
+
+ChunkBuilder::ChunkBuilder(std::vector<Chunk::Attribute> attributes) : attributes_(std::move(attributes)) {
+  for (const Chunk::Attribute& attribute : attributes_) {
+    columns_.push_back(engine::make_column(converters_.emplace_back(attribute.type).storage(), 0));
+  }
+}
+
+bool ChunkBuilder::full() const { return size_ >= kChunkRows || variable_bytes_ >= kChunkBytes; }
+
+void ChunkBuilder::add(const Datum* values, const bool* nulls, const std::vector<int>& places, engine::Weight weight) {
+  if (size_ == capacity_) {
+    capacity_ = std::max<size_t>(1, capacity_ * 2);
+    for (const auto& column : columns_) column->resize(capacity_);
+  }
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    engine::Column& column = *columns_[i];
+    converters_[i].store(values[places[i]], nulls[places[i]], column, size_);
+    if (column.storage() == engine::Storage::kBytes) variable_bytes_ += column.values<engine::Bytes>()[size_].size();
+  }
+  if (weight != 1 || !weights_.empty()) {
+    weights_.resize(size_, 1);
+    weights_.push_back(weight);
+  }
+  ++size_;
+}
+
+Chunk ChunkBuilder::finish() {
+  Chunk chunk{attributes_, engine::Batch(size_)};
+  for (auto& column : columns_) {
+    column->resize(size_);
+    chunk.rows.add(std::exchange(column, engine::make_column(column->storage(), 0)));
+  }
+  if (!weights_.empty()) chunk.rows.set_weights(weights_);
+  weights_.clear();
+  size_ = capacity_ = variable_bytes_ = 0;
+  return chunk;
+}
+
+void RowLoader::load(const engine::Batch& batch, size_t row, Datum* values, bool* nulls) const {
+  for (size_t i = 0; i < converters_.size(); ++i) {
+    const engine::Column& column = batch.column(i);
+    nulls[i] = column.is_null(row);
+    values[i] = nulls[i] ? 0 : converters_[i].load(column, row);
+  }
+}
+
+}  // namespace dsms::runtime

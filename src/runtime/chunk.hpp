@@ -1,0 +1,61 @@
+#pragma once
+
+#include "engine/data/archive.hpp"
+#include "engine/data/batch.hpp"
+#include "pg/types.hpp"
+
+namespace dsms::runtime {
+
+// Rows of a stream, a table or a query, which say what columns they have. Each reader picks those that it wants.
+struct Chunk {
+  struct Attribute {
+    int number = 0;  // or plan::kRowTime
+    Oid type = InvalidOid;
+  };
+
+  std::vector<Attribute> attributes;
+  engine::Batch rows;
+
+  std::optional<size_t> position_of(int number) const;
+  // Nothing if a column is missing.
+  std::optional<engine::Batch> project(const std::vector<int>& numbers) const;
+  Chunk select(engine::Selection selection) const { return {attributes, rows.select(std::move(selection))}; }
+
+  void persist(engine::Archive& archive) { archive(attributes, rows); }
+};
+
+// Makes chunks of PostgreSQL's rows.
+class ChunkBuilder {
+ public:
+  explicit ChunkBuilder(std::vector<Chunk::Attribute> attributes);
+
+  size_t size() const { return size_; }
+  bool full() const;
+
+  // Attribute i is `values[places[i]]`. It may raise an error, so it belongs inside `pg::call`.
+  void add(const Datum* values, const bool* nulls, const std::vector<int>& places, engine::Weight weight = 1);
+  Chunk finish();
+
+ private:
+  std::vector<Chunk::Attribute> attributes_;
+  std::vector<pg::Converter> converters_;
+  std::vector<std::shared_ptr<engine::Column>> columns_;
+  std::vector<engine::Weight> weights_;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+  size_t variable_bytes_ = 0;
+};
+
+// Turns a batch's rows into Datums.
+class RowLoader {
+ public:
+  explicit RowLoader(const std::vector<Oid>& types) : converters_(types.begin(), types.end()) {}
+
+  // It may raise an error, so it belongs inside `pg::call`. Values are allocated in the current memory context.
+  void load(const engine::Batch& batch, size_t row, Datum* values, bool* nulls) const;
+
+ private:
+  std::vector<pg::Converter> converters_;
+};
+
+}  // namespace dsms::runtime

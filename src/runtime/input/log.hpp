@@ -1,0 +1,67 @@
+// The input log: ordinary tables, to which writers add records in their own transactions and which the worker reads
+// by snapshot. There are two segments, so that one can be truncated while the other is written, and each has a logged
+// and an unlogged table.
+#pragma once
+
+#include "engine/data/time.hpp"
+#include "runtime/chunk.hpp"
+
+struct SnapshotData;
+
+namespace dsms::runtime {
+
+// These values are stored.
+enum class RecordKind : uint8_t {
+  kRows = 1,
+  kAdvance = 2,
+  kFinish = 3,
+  kReset = 4,
+  kTableChange = 5,
+  kTableReload = 6,  // the table changed in a way that no row trigger sees
+  kRegister = 7,     // the query starts here
+  kResume = 8,
+  kCatalog = 9,  // some other definition or option changed
+  kCommit = 10,  // only marks when the transaction ended
+  kPrepare = 11,
+};
+
+struct RecordHeader {
+  RecordKind kind = RecordKind::kCommit;
+  Oid relation = InvalidOid;
+  int64_t position = 0;  // in its transaction
+  // The rows' times, or in `latest` the time of an advance.
+  engine::Time earliest = engine::kNever;
+  engine::Time latest = engine::kBeginning;
+
+  bool is_about_table() const { return kind == RecordKind::kTableChange || kind == RecordKind::kTableReload; }
+};
+
+struct Record : RecordHeader {
+  uint64_t transaction = 0;
+  uint64_t written = 0;
+  std::string stored_payload;  // often only a TOAST pointer
+
+  // In the transaction that read the record.
+  Chunk chunk() const;
+};
+
+// The transactions that have been read.
+struct LogPosition {
+  uint64_t limit = 0;
+  std::vector<uint64_t> running;  // those below the limit that have not
+
+  static LogPosition of(const SnapshotData* snapshot);
+  bool covers(uint64_t transaction) const;
+  void persist(engine::Archive& archive) { archive(limit, running); }
+};
+
+void append_record(const RecordHeader& header, std::string_view payload, bool durable);
+
+// What the snapshot sees beyond `position`: whole transactions, in the order of their commits.
+std::vector<Record> read_records(const LogPosition& position, SnapshotData* snapshot);
+
+size_t log_bytes();
+// Empties the segment that writers have left, if `saved` covers all of it, and sends writers there.
+void recycle_log(const LogPosition& saved);
+
+}  // namespace dsms::runtime

@@ -1,0 +1,31 @@
+// What this transaction adds to the input log. Rows gather in memory, and are written in chunks as they fill and at
+// commit, so that many small statements cost little more than one large one.
+#pragma once
+
+#include "runtime/input/gate.hpp"
+
+namespace dsms::runtime {
+
+struct Addition {
+  const Datum* values;
+  const bool* nulls;
+  const std::vector<int>& places;  // as for ChunkBuilder
+  engine::Weight weight = 1;
+};
+
+void log_stream_row(const pg::StreamEntry& stream, const std::vector<Chunk::Attribute>& attributes,
+                    const Addition& row, engine::Time time);
+void log_table_change(Oid table, const std::vector<Chunk::Attribute>& attributes, const Addition& row);
+// An advance, a finish or a reset.
+void log_stream_control(const pg::StreamEntry& stream, RecordKind kind, engine::Time time = engine::kBeginning);
+void log_event(RecordKind kind, Oid relation = InvalidOid);
+
+// The stream's gate, as this transaction's own advances, finishes and resets leave it.
+StreamClock own_gate(const pg::StreamEntry& stream);
+
+// Whether this transaction has logged anything.
+bool has_logged();
+// Later rows start new chunks, since their columns may differ.
+void close_chunks();
+
+}  // namespace dsms::runtime

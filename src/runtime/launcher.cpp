@@ -1,0 +1,146 @@
+#include "runtime/launcher.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "pg/background.hpp"
+#include "pg/guard.hpp"
+#include "runtime/shared/board.hpp"
+#include "runtime/shared/control.hpp"
+
+extern "C" {
+#include <access/heapam.h>
+#include <access/htup_details.h>
+#include <access/tableam.h>
+#include <access/xact.h>
+#include <catalog/pg_database.h>
+#include <miscadmin.h>
+#include <tcop/tcopprot.h>
+#include <utils/snapmgr.h>
+#include <utils/timestamp.h>
+}
+
+namespace dsms::runtime {
+
+namespace {
+
+using engine::kSecond;
+using engine::Time;
+
+class Launcher {
+ public:
+  void run() {
+    LockedControl()->launcher = MyLatch;
+    LockedControl()->look_for_databases = true;
+    for (;;) {
+      pg::absorb_signals();
+      // Workers are started for the unknown databases, and those that find no streams exit at once.
+      if (std::exchange(LockedControl()->look_for_databases, false)) list_databases();
+      while (!unvisited_.empty() && LockedControl()->want(*unvisited_.begin())) unvisited_.erase(unvisited_.begin());
+      Time wake = engine::kNever;
+      for (const Oid database : databases_to_tend()) wake = std::min(wake, tend(database));
+      pg::sleep_until(wake);
+    }
+  }
+
+ private:
+  struct Worker {
+    BackgroundWorkerHandle* handle = nullptr;
+    Time not_before = engine::kBeginning;
+  };
+
+  void list_databases() {
+    std::set<Oid> all;
+    pg::call([&] {
+      StartTransactionCommand();
+      Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
+      TableScanDesc scan = table_beginscan_catalog(catalog, 0, nullptr);
+      while (HeapTuple tuple = heap_getnext(scan, ForwardScanDirection)) {
+        const auto* database = reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple));
+        all.insert(database->oid);
+        if (database->datallowconn && !known_.contains(database->oid)) unvisited_.insert(database->oid);
+      }
+      table_endscan(scan);
+      table_close(catalog, AccessShareLock);
+      CommitTransactionCommand();
+    });
+    known_ = std::move(all);
+  }
+
+  std::set<Oid> databases_to_tend() const {
+    std::set<Oid> databases;
+    for (const auto& [database, worker] : workers_) databases.insert(database);
+    const LockedControl locked;
+    for (const WorkerSlot& slot : locked->slots()) {
+      if (slot.wanted) databases.insert(slot.database);
+    }
+    return databases;
+  }
+
+  // Returns when to look again.
+  Time tend(Oid database) {
+    Worker& worker = workers_[database];
+    if (worker.handle != nullptr && pg::is_running(worker.handle)) return engine::kNever;
+    WorkerSlot slot{};
+    if (const LockedControl locked; const WorkerSlot* found = locked->find(database)) slot = *found;
+    if (worker.handle != nullptr) {
+      pfree(std::exchange(worker.handle, nullptr));
+      // The pause lets DROP DATABASE, which may be what stopped the worker, take its lock.
+      if (slot.wanted) worker.not_before = GetCurrentTimestamp() + (kSecond / 2 << std::min(slot.failures, 6));
+    }
+    if (!slot.wanted) {
+      workers_.erase(database);
+      return engine::kNever;
+    }
+    if (worker.not_before > GetCurrentTimestamp()) return worker.not_before;
+    // One that an earlier launcher started sends no word when it exits.
+    if (slot.pid != 0) return GetCurrentTimestamp() + kSecond;
+    return start(database, worker);
+  }
+
+  Time start(Oid database, Worker& worker) {
+    list_databases();
+    if (!known_.contains(database)) {
+      board::erase_database(database);
+      *LockedControl()->find(database) = {};
+      workers_.erase(database);
+      return engine::kNever;
+    }
+    const LockedControl locked;
+    WorkerSlot* slot = locked->find(database);
+    worker.handle = pg::start_background_worker("query worker", "dsms_worker_main", ObjectIdGetDatum(database));
+    slot->starved = worker.handle == nullptr;
+    if (!slot->starved) return engine::kNever;
+    ++slot->failures;
+    return worker.not_before = GetCurrentTimestamp() + kSecond;
+  }
+
+  std::map<Oid, Worker> workers_;
+  std::set<Oid> known_;
+  std::set<Oid> unvisited_;
+};
+
+}  // namespace
+
+void register_launcher() {
+  BackgroundWorker launcher = pg::describe_background_worker("launcher", "dsms_launcher_main");
+  launcher.bgw_restart_time = 1;
+  pg::call(RegisterBackgroundWorker, &launcher);
+}
+
+void look_for_new_databases() {
+  const LockedControl locked;
+  locked->look_for_databases = true;
+  if (locked->launcher != nullptr) SetLatch(locked->launcher);
+}
+
+extern "C" PGDLLEXPORT void dsms_launcher_main(Datum /*argument*/) {
+  pg::entry([] {
+    pg::handle_signals(die);
+    pg::call(BackgroundWorkerInitializeConnection, nullptr, nullptr, 0);
+    Launcher().run();
+  });
+}
+
+}  // namespace dsms::runtime

@@ -1,0 +1,167 @@
+#include "runtime/output/output_table.hpp"
+
+#include <algorithm>
+
+#include "pg/guard.hpp"
+#include "pg/sql.hpp"
+
+extern "C" {
+#include <access/table.h>
+#include <access/tableam.h>
+#include <access/xact.h>
+#include <commands/trigger.h>
+#include <executor/executor.h>
+#include <executor/spi.h>
+#include <miscadmin.h>
+#include <nodes/makefuncs.h>
+#include <utils/rel.h>
+#include <utils/snapmgr.h>
+#include <utils/tuplestore.h>
+}
+
+namespace dsms::runtime {
+
+namespace {
+
+constexpr size_t kBulkRows = 256;
+
+void check_columns(Relation relation, const std::vector<Oid>& types) {
+  TupleDesc columns = RelationGetDescr(relation);
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (static_cast<int>(i) < columns->natts && TupleDescAttr(columns, i)->atttypid == types[i]) continue;
+    throw pg::Error(ERRCODE_DATATYPE_MISMATCH, fmt::format("column {} of table \"{}\" no longer fits its query", i + 1,
+                                                           RelationGetRelationName(relation)))
+        .hint("Undo the change to the column, or register the query again.");
+  }
+}
+
+}  // namespace
+
+OutputTable::OutputTable(Oid relation, const std::vector<Oid>& types)
+    : width_(types.size()), loader_(types), relation_(pg::call(table_open, relation, RowExclusiveLock)) {
+  check_columns(relation_, types);
+  pg::call([&] {
+    CommandCounterIncrement();
+    PushCopiedSnapshot(GetTransactionSnapshot());
+    executor_ = CreateExecutorState();
+    RangeTblEntry* entry = makeNode(RangeTblEntry);
+    entry->rtekind = RTE_RELATION;
+    entry->relid = relation;
+    entry->relkind = relation_->rd_rel->relkind;
+    entry->rellockmode = RowExclusiveLock;
+    ExecInitRangeTable(executor_, lappend(NIL, entry));
+    executor_->es_snapshot = GetActiveSnapshot();
+    executor_->es_output_cid = GetCurrentCommandId(true);
+    target_ = makeNode(ResultRelInfo);
+    InitResultRelInfo(target_, relation_, 1, nullptr, 0);
+    executor_->es_opened_result_relations = lappend(NIL, target_);
+    ExecOpenIndices(target_, false);
+    EvalPlanQualInit(&recheck_, executor_, nullptr, NIL, -1);
+    AfterTriggerBeginQuery();
+  });
+}
+
+bool OutputTable::is_plain() const {
+  TupleDesc columns = RelationGetDescr(relation_);
+  return columns->natts == static_cast<int>(width_) && columns->constr == nullptr && relation_->trigdesc == nullptr &&
+         relation_->rd_rules == nullptr && !relation_->rd_rel->relrowsecurity && !relation_->rd_rel->relispartition;
+}
+
+TupleTableSlot* OutputTable::slot(size_t index) {
+  while (slots_.size() <= index) {
+    TupleTableSlot* made = pg::call(table_slot_create, relation_, &executor_->es_tupleTable);
+    slots_.push_back(made);
+  }
+  return slots_[index];
+}
+
+void OutputTable::fill(TupleTableSlot* slot, const engine::Batch& rows, size_t row) const {
+  ExecClearTuple(slot);
+  MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
+  loader_.load(rows, row, slot->tts_values, slot->tts_isnull);
+  MemoryContextSwitchTo(previous);
+  std::fill(slot->tts_isnull + width_, slot->tts_isnull + slot->tts_tupleDescriptor->natts, true);
+  ExecStoreVirtualTuple(slot);
+}
+
+void OutputTable::insert_in_bulk(const engine::Batch& rows) {
+  for (size_t first = 0; first < rows.size(); first += kBulkRows) {
+    const size_t count = std::min(kBulkRows, rows.size() - first);
+    slot(count - 1);
+    pg::call([&] {
+      for (size_t i = 0; i < count; ++i) fill(slots_[i], rows, first + i);
+      MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
+      table_multi_insert(relation_, slots_.data(), static_cast<int>(count), executor_->es_output_cid, 0, nullptr);
+      MemoryContextSwitchTo(previous);
+      for (size_t i = 0; target_->ri_NumIndices > 0 && i < count; ++i) {
+        ExecInsertIndexTuples(target_, slots_[i], executor_, false, false, nullptr, NIL);
+      }
+      ResetPerTupleExprContext(executor_);
+      CHECK_FOR_INTERRUPTS();
+    });
+  }
+}
+
+void OutputTable::insert_by_statement(const std::vector<engine::Batch>& batches) {
+  std::string names;
+  for (size_t i = 0; i < width_; ++i) {
+    names += (i == 0 ? "" : ", ") + pg::quoted(NameStr(TupleDescAttr(RelationGetDescr(relation_), i)->attname));
+  }
+  EphemeralNamedRelationData results{};
+  TupleTableSlot* row_slot = slot(0);
+  Tuplestorestate* store = pg::call(tuplestore_begin_heap, false, false, work_mem);
+  pg::call([&] {
+    for (const engine::Batch& rows : batches) {
+      for (size_t row = 0; row < rows.size(); ++row) {
+        fill(row_slot, rows, row);
+        tuplestore_puttupleslot(store, row_slot);
+        ResetPerTupleExprContext(executor_);
+      }
+    }
+    results.md = {pstrdup("dsms_results"), RelationGetRelid(relation_), nullptr, ENR_NAMED_TUPLESTORE, 1000};
+    results.reldata = store;
+  });
+  pg::user_sql(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM dsms_results",
+                           pg::qualified_name(RelationGetRelid(relation_)), names),
+               {}, [&] { pg::call(SPI_register_relation, &results); });
+  pg::call(tuplestore_end, store);
+}
+
+std::vector<ItemPointerData> OutputTable::insert_rows(const engine::Batch& rows) {
+  std::vector<ItemPointerData> addresses(rows.size());
+  TupleTableSlot* row_slot = slot(0);
+  pg::call([&] {
+    for (size_t row = 0; row < rows.size(); ++row) {
+      fill(row_slot, rows, row);
+      ExecSimpleRelationInsert(target_, executor_, row_slot);
+      addresses[row] = row_slot->tts_tid;
+      ResetPerTupleExprContext(executor_);
+    }
+  });
+  return addresses;
+}
+
+void OutputTable::delete_row(ItemPointerData address) {
+  TupleTableSlot* row_slot = slot(0);
+  pg::call([&] {
+    ExecClearTuple(row_slot);
+    row_slot->tts_tid = address;
+    ExecSimpleRelationDelete(target_, executor_, &recheck_, row_slot);
+  });
+}
+
+void OutputTable::close() {
+  pg::call([&] {
+    AfterTriggerEndQuery(executor_);
+    EvalPlanQualEnd(&recheck_);
+    ExecResetTupleTable(executor_->es_tupleTable, false);
+    ExecCloseResultRelations(executor_);
+    ExecCloseRangeTableRelations(executor_);
+    FreeExecutorState(executor_);
+    PopActiveSnapshot();
+    table_close(relation_, NoLock);
+    CommandCounterIncrement();
+  });
+}
+
+}  // namespace dsms::runtime

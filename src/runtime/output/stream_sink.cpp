@@ -1,0 +1,90 @@
+// Appends a stream's rows to its table.
+#include "pg/guard.hpp"
+#include "pg/sql.hpp"
+#include "runtime/output/output_table.hpp"
+#include "runtime/output/sink.hpp"
+
+extern "C" {
+#include <catalog/pg_type_d.h>
+#include <utils/lsyscache.h>
+}
+
+namespace dsms::runtime {
+
+namespace {
+
+using engine::Batch;
+using engine::Time;
+
+class StreamSink final : public Sink {
+ public:
+  explicit StreamSink(const engine::Fields& fields) {
+    for (const engine::Field& field : fields) types_.push_back(field.type.sql.oid);
+  }
+
+  void add(uint64_t run, const Batch& rows) override {
+    waiting_.push_back({run, rows});
+    bytes_ += rows.bytes();
+  }
+
+  bool has_unwritten() const override { return !waiting_.empty(); }
+  size_t unwritten_bytes() const override { return bytes_; }
+
+  void write(const pg::QueryEntry& query, Progress& progress) override {
+    const std::vector<Batch> batches = take_new(progress);
+    if (batches.empty()) return;
+    OutputTable table(query.output, types_);
+    if (table.is_plain()) {
+      for (const Batch& rows : batches) table.insert_in_bulk(rows);
+    } else {
+      table.insert_by_statement(batches);
+    }
+    table.close();
+    if (query.keep) drop_before(query.output, progress.written.instant - *query.keep);
+  }
+
+  void confirm() override {
+    waiting_.clear();
+    bytes_ = 0;
+  }
+
+  void persist(engine::Archive& archive) override { archive(waiting_, bytes_); }
+
+ private:
+  struct Waiting {
+    uint64_t run = 0;
+    Batch rows;
+
+    void persist(engine::Archive& archive) { archive(run, rows); }
+  };
+
+  std::vector<Batch> take_new(Progress& progress) const {
+    std::vector<Batch> batches;
+    const Mark written = progress.written;
+    for (const auto& [run, all] : waiting_) {
+      const Time* instants = all.column(0).values<Time>();
+      const auto is_new = [&, run = run](size_t row) { return Mark{run, instants[row]} > written; };
+      if (!is_new(all.size() - 1)) continue;
+      batches.push_back(is_new(0) ? all : all.select(engine::rows_where(all.size(), is_new)));
+      progress.written = {run, instants[all.size() - 1]};
+      progress.rows_written += static_cast<int64_t>(batches.back().size());
+    }
+    return batches;
+  }
+
+  static void drop_before(Oid table, Time instant) {
+    pg::user_sql(fmt::format("DELETE FROM ONLY {} WHERE {} OPERATOR(pg_catalog.<) $1", pg::qualified_name(table),
+                             pg::quoted(pg::call(get_attname, table, 1, false))),
+                 {pg::AsTime{instant}});
+  }
+
+  std::vector<Oid> types_ = {TIMESTAMPTZOID};
+  std::vector<Waiting> waiting_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_stream_sink(const engine::Fields& fields) { return std::make_unique<StreamSink>(fields); }
+
+}  // namespace dsms::runtime

@@ -1,0 +1,55 @@
+#include "runtime/settings.hpp"
+
+#include <climits>
+
+#include "engine/data/tuning.hpp"
+#include "pg/guard.hpp"
+
+extern "C" {
+#include <utils/guc.h>
+}
+
+namespace dsms::runtime {
+
+namespace {
+
+constexpr int kMegabyte = 1024;
+constexpr int kBatchRows = engine::Tuning().batch_rows;
+
+int query_memory_kilobytes = 2048 * kMegabyte;
+int backlog_kilobytes = 256 * kMegabyte;
+int checkpoint_milliseconds = 30000;
+int batch_rows = kBatchRows;
+bool constant_hash = false;
+
+void define_size(const char* name, const char* description, int* kilobytes) {
+  DefineCustomIntVariable(name, description, nullptr, kilobytes, *kilobytes, kMegabyte, MAX_KILOBYTES, PGC_SIGHUP,
+                          GUC_UNIT_KB, nullptr, nullptr, nullptr);
+}
+
+}  // namespace
+
+void define_settings() {
+  pg::call([] {
+    define_size("dsms.max_query_memory", "Sets the memory at which a continuous query fails.", &query_memory_kilobytes);
+    define_size("dsms.max_backlog", "Sets how much input is kept for a query that is behind.", &backlog_kilobytes);
+    DefineCustomIntVariable("dsms.checkpoint_interval", "Sets the time between checkpoints of continuous queries.",
+                            nullptr, &checkpoint_milliseconds, checkpoint_milliseconds, 0, INT_MAX, PGC_SIGHUP,
+                            GUC_UNIT_MS, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "dsms.batch_rows", "For tests: sets the batch size of queries that are registered.", nullptr, &batch_rows,
+        kBatchRows, 1, 65536, PGC_SUSET, GUC_NOT_IN_SAMPLE, nullptr,
+        [](int rows, void* /*extra*/) { engine::tuning.batch_rows = rows; }, nullptr);
+    DefineCustomBoolVariable(
+        "dsms.constant_hash", "For tests: makes all keys collide in queries that are registered.", nullptr,
+        &constant_hash, false, PGC_SUSET, GUC_NOT_IN_SAMPLE, nullptr,
+        [](bool constant, void* /*extra*/) { engine::tuning.hash_mask = constant ? 0 : ~uint32_t{0}; }, nullptr);
+    MarkGUCPrefixReserved("dsms");
+  });
+}
+
+size_t max_query_memory() { return size_t{1024} * query_memory_kilobytes; }
+size_t max_backlog() { return size_t{1024} * backlog_kilobytes; }
+int checkpoint_interval() { return checkpoint_milliseconds; }
+
+}  // namespace dsms::runtime

@@ -1,0 +1,89 @@
+// What a worker and backends tell each other through the board.
+#pragma once
+
+#include "engine/dataflow.hpp"
+#include "runtime/shared/board.hpp"
+
+namespace dsms::runtime {
+
+struct StreamCounters {
+  int64_t rows = 0;
+  int64_t late = 0;
+  int64_t set_aside = 0;
+};
+
+struct StreamStatus {
+  Oid relation = InvalidOid;
+  engine::Time clock = engine::kBeginning;
+  bool finished = false;
+  StreamCounters counters;
+};
+
+struct QueryStatus {
+  Oid output = InvalidOid;
+  std::string state;
+  std::string last_error;
+  engine::Time position = engine::kBeginning;
+  engine::Duration lag = 0;
+  Oid waiting_for = InvalidOid;
+  uint64_t memory_bytes = 0;
+  uint64_t backlog_bytes = 0;
+  int64_t rows_written = 0;
+  int64_t rows_rejected = 0;
+  std::vector<engine::OperatorStatistics> operators;
+
+  void persist(engine::Archive& archive) {
+    archive(output, state, last_error, position, lag, waiting_for, memory_bytes, backlog_bytes, rows_written,
+            rows_rejected, operators);
+  }
+};
+
+struct SourceStatus {
+  Oid stream = InvalidOid;
+  bool is_live = false;
+  std::string name;
+  std::string filter;
+  std::string state;
+  std::string last_error;
+  uint64_t packets = 0;
+  uint64_t dropped = 0;
+  uint64_t bytes_done = 0;
+  uint64_t bytes_total = 0;
+
+  void persist(engine::Archive& archive) {
+    archive(stream, is_live, name, filter, state, last_error, packets, dropped, bytes_done, bytes_total);
+  }
+};
+
+struct Status {
+  std::vector<StreamStatus> streams;
+  std::vector<QueryStatus> queries;
+  std::vector<SourceStatus> sources;
+
+  void persist(engine::Archive& archive) { archive(streams, queries, sources); }
+};
+
+// Taking the request off the board cancels the replay.
+struct ReplayRequest {
+  uint64_t ticket = 0;
+  std::string path;
+  std::string filter;
+  std::optional<double> speed;
+  bool finish = true;
+
+  void persist(engine::Archive& archive) { archive(ticket, path, filter, speed, finish); }
+};
+
+struct ReplayResult {
+  uint64_t ticket = 0;
+  int64_t packets = 0;
+  int64_t set_aside = 0;
+  std::vector<std::string> warnings;
+  std::string sqlstate;  // empty if all went well
+  std::string error;
+  std::string hint;
+
+  void persist(engine::Archive& archive) { archive(ticket, packets, set_aside, warnings, sqlstate, error, hint); }
+};
+
+}  // namespace dsms::runtime

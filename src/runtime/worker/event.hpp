@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+
+#include "engine/data/time.hpp"
+#include "runtime/chunk.hpp"
+
+namespace dsms::runtime {
+
+// What the sequencer, or a query, hands to a query that reads it.
+struct Event {
+  // These values are stored.
+  enum class Kind : uint8_t {
+    // As in engine::Feed.
+    kBegin = 1,
+    kRows = 2,
+    kClock = 3,
+    kFinish = 4,
+    kTableChange = 5,
+    kTableReload = 6,
+    kRestart = 7,    // with empty windows; `time` is the number of the run
+    kSubscribe = 8,  // `source` is a query that reads this one from here on
+  };
+
+  Kind kind = Kind::kClock;
+  Oid source = InvalidOid;
+  engine::Time time = 0;
+  std::shared_ptr<const Chunk> chunk{};
+  // The sequencer's order. A query's output has the number of the event that caused it.
+  uint64_t sequence = 0;
+  engine::Time sealed_at = 0;
+
+  bool is_about_table() const { return kind == Kind::kTableChange || kind == Kind::kTableReload; }
+
+  void persist(engine::Archive& archive) {
+    archive(kind, source, time, sequence, sealed_at);
+    if (!archive.exchange(chunk != nullptr)) return;
+    chunk = std::make_shared<const Chunk>(archive.exchange(chunk ? *chunk : Chunk()));
+  }
+};
+
+// The events that a query has yet to take, in the sequencer's order.
+class Inbox {
+ public:
+  bool empty() const { return entries_.empty(); }
+  size_t bytes() const { return bytes_; }
+  const Event& front() const { return entries_.front().event; }
+
+  void add(const Event& event);
+  void pop();
+  void for_each(const std::function<void(const Event&)>& visit) const;
+  void erase_if(const std::function<bool(const Event&)>& unwanted);
+
+  void persist(engine::Archive& archive) { archive(entries_, bytes_); }
+
+ private:
+  struct Entry {
+    Event event;
+    size_t bytes = 0;
+
+    void persist(engine::Archive& archive) { archive(event, bytes); }
+  };
+
+  std::deque<Entry> entries_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace dsms::runtime

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "plan/plan.hpp"
+#include "runtime/worker/outlet.hpp"
+#include "runtime/worker/table_mirror.hpp"
+
+namespace dsms::runtime {
+
+// A query's plan, with all the state that depends on it. It is used only as the query's owner, with its settings.
+class Execution {
+ public:
+  Execution(const pg::QueryEntry& query, plan::Plan plan, Outlet::Forward forward);
+
+  const plan::Plan& plan() const { return plan_; }
+  Outlet& outlet() { return outlet_; }
+  const Outlet& outlet() const { return outlet_; }
+  // nullptr before the first restart, and once it has finished or failed.
+  const engine::Dataflow* dataflow() const { return dataflow_.get(); }
+  engine::MemoryAccount& memory() { return memory_; }
+  size_t memory_bytes() const;
+  std::vector<engine::OperatorStatistics> statistics() const { return dataflow_ ? dataflow_->statistics() : last_statistics_; }
+
+  // Takes the event at the front of the inbox. Returns false if that has to wait for a lock.
+  bool take(const Inbox& inbox, const Epoch& epoch);
+  // Closes an instant, if it can. Sets `had_rows` if that gave any.
+  bool step(bool& had_rows);
+  // Frees the dataflow. Results that have yet to be written stay.
+  void abandon();
+
+  // Restoring returns false, having read nothing more, if the state is that of another plan.
+  bool persist(engine::Archive& archive);
+
+ private:
+  void restart(uint64_t run);
+  void instantiate();
+  void feed(size_t input, const Event& event);
+
+  plan::Plan plan_;
+  engine::MemoryAccount memory_;
+  Outlet outlet_;
+  std::map<size_t, TableMirror> mirrors_;  // by input
+  std::vector<engine::Time> clocks_;
+  std::unique_ptr<engine::Dataflow> dataflow_;
+  std::vector<engine::OperatorStatistics> last_statistics_;
+};
+
+}  // namespace dsms::runtime

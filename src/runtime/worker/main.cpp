@@ -1,0 +1,113 @@
+// The process of a query worker: its start, its signals and its end.
+#include <malloc.h>
+
+#include <csignal>
+
+#include "pg/background.hpp"
+#include "pg/guard.hpp"
+#include "runtime/worker/worker.hpp"
+
+extern "C" {
+#include <miscadmin.h>
+#include <storage/ipc.h>
+#include <tcop/tcopprot.h>
+#include <utils/guc.h>
+#include <utils/timeout.h>
+#include <utils/timestamp.h>
+}
+
+namespace dsms::runtime {
+
+namespace {
+
+// Asked to exit, the worker ends its epoch and saves its state. It gives that up if the epoch takes this long.
+constexpr int kGraceMilliseconds = 2000;
+
+volatile sig_atomic_t asked_to_exit = 0;
+bool has_failed = true;
+
+void on_terminate(int /*signal*/) {
+  asked_to_exit = 1;
+  SetLatch(MyLatch);
+}
+
+void on_long_epoch() {
+  if (asked_to_exit != 0) die(SIGTERM);
+}
+
+void leave_slot(int /*code*/, Datum database) {
+  LWLockReleaseAll();
+  const LockedControl locked;
+  WorkerSlot& slot = *locked->find(DatumGetObjectId(database));
+  slot.pid = 0;
+  slot.latch = nullptr;
+  slot.reading_since = 0;
+  slot.failures = has_failed && asked_to_exit == 0 ? slot.failures + 1 : 0;
+}
+
+bool take_slot(Oid database) {
+  const LockedControl locked;
+  WorkerSlot* slot = locked->find(database);
+  if (slot == nullptr || slot->pid != 0) return false;
+  slot->pid = MyProcPid;
+  before_shmem_exit(leave_slot, ObjectIdGetDatum(database));
+  return true;
+}
+
+// With no streams there is nothing to wait for. Returns false if news came meanwhile.
+bool retire() {
+  bool retires = false;
+  {
+    const LockedControl locked;
+    WorkerSlot& slot = *locked->find(MyDatabaseId);
+    retires = !slot.has_news;
+    if (retires) slot.served = slot.requested;
+    slot.wanted = !retires;
+  }
+  announce_progress();
+  return retires;
+}
+
+void configure() {
+  // Batches come and go all the time, and should not be handed back to the kernel and faulted in again.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  for (const auto& [name, value] : {std::pair("synchronous_commit", "off"), {"default_transaction_isolation", "read committed"},
+                                    {"default_transaction_read_only", "off"}, {"lock_timeout", "0"}, {"jit", "off"}}) {
+    pg::call(SetConfigOption, name, value, PGC_SUSET, PGC_S_OVERRIDE);
+  }
+}
+
+void serve() {
+  const TimeoutId watchdog = pg::call(RegisterTimeout, USER_TIMEOUT, on_long_epoch);
+  // Never destroyed: at exit, PostgreSQL has already taken apart what the destructors would touch.
+  auto* worker = new Worker;
+  for (;;) {
+    pg::absorb_signals();
+    if (asked_to_exit != 0) return worker->shut_down();
+    enable_timeout_every(watchdog, TimestampTzPlusMilliseconds(pg::now(), kGraceMilliseconds), kGraceMilliseconds);
+    const std::optional<engine::Time> wake = worker->run_epoch();
+    disable_timeout(watchdog, false);
+    LockedControl()->find(MyDatabaseId)->failures = 0;
+    if (!wake && retire()) return;
+    if (!wake) delete std::exchange(worker, new Worker);
+    // Waits for locks inside the epoch may have taken the latch's signal.
+    if (wake && !Worker::has_news() && asked_to_exit == 0) pg::sleep_until(*wake);
+  }
+}
+
+}  // namespace
+
+extern "C" PGDLLEXPORT void dsms_worker_main(Datum database) {
+  pg::entry([&] {
+    if (!take_slot(DatumGetObjectId(database))) return;
+    pg::handle_signals(on_terminate);
+    pg::call(BackgroundWorkerInitializeConnectionByOid, DatumGetObjectId(database), InvalidOid, BGWORKER_BYPASS_ALLOWCONN);
+    LockedControl()->find(MyDatabaseId)->latch = MyLatch;
+    configure();
+    serve();
+    has_failed = false;
+  });
+}
+
+}  // namespace dsms::runtime

@@ -1,0 +1,138 @@
+#include "runtime/worker/outlet.hpp"
+
+#include <algorithm>
+
+#include "pg/guard.hpp"
+#include "pg/values.hpp"
+#include "plan/node.hpp"
+
+extern "C" {
+#include <catalog/pg_type_d.h>
+#include <commands/async.h>
+}
+
+namespace dsms::runtime {
+
+using engine::Batch;
+using engine::Time;
+using Kind = Event::Kind;
+
+Outlet::Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Forward forward)
+    : output_(query.output),
+      attributes_{{plan::kRowTime, TIMESTAMPTZOID}},
+      sink_(query.is_stream ? make_stream_sink(fields) : make_relation_sink(fields)),
+      forward_(std::move(forward)) {
+  for (const engine::Field& field : fields) attributes_.push_back({static_cast<int>(attributes_.size()), field.type.sql.oid});
+}
+
+void Outlet::push(const Batch& rows) {
+  if (!rows.empty()) staged_.push_back({Kind::kRows, output_, 0, std::make_shared<const Chunk>(attributes_, rows)});
+}
+
+void Outlet::reject(Time instant, const engine::Fields& fields, const Batch& row, const engine::Failure& failure,
+                    int64_t count) {
+  // Older rows would only be deleted as they were written, so they are just counted.
+  if (rejected_.size() == 2 * kRejectedSample) {
+    const auto last_dropped = rejected_.begin() + kRejectedSample;
+    for (auto older = rejected_.begin(); older != last_dropped; ++older) last_dropped->row.count += older->row.count;
+    rejected_.erase(rejected_.begin(), last_dropped);
+  }
+  std::vector<std::string> names;
+  std::vector<Oid> types;
+  for (const engine::Field& field : fields) {
+    names.push_back(field.name);
+    types.push_back(field.type.sql.oid);
+  }
+  const std::string json = row.empty() ? "" : row_as_json(row, 0, names, types);
+  rejected_.push_back({run_, {instant, failure.sqlstate, failure.message, json, count}});
+}
+
+void Outlet::skip(Time from, Time to) { gaps_.push_back({from, to, "skipped instants in which nothing changed", {}}); }
+
+void Outlet::poll() { pg::check_for_interrupts(); }
+
+void Outlet::take(const Event& event) {
+  if (event.kind == Kind::kBegin) first_ = std::min(first_, event.time);
+  if (event.kind == Kind::kClock) clock_ = event.time;
+  if (event.kind == Kind::kFinish) last_ = event.time;
+  // The last run's relation stays in the table until this run has one.
+  const bool evaluated = event.kind == Kind::kRows || (first_ != engine::kNever && (clock_ > first_ || last_));
+  if (evaluated && !std::exchange(evaluated_, true)) sink_->start_over();
+  if (event.kind == Kind::kRows) sink_->add(run_, event.chunk->rows);
+}
+
+bool Outlet::release() {
+  bool had_rows = false;
+  for (const Event& event : std::exchange(staged_, {})) {
+    take(event);
+    had_rows |= event.kind == Kind::kRows;
+    for (const Oid reader : readers_) forward_(reader, event);
+  }
+  return had_rows;
+}
+
+void Outlet::restart(uint64_t run) {
+  staged_.clear();
+  readers_.clear();
+  run_ = run;
+  first_ = engine::kNever;
+  clock_ = engine::kBeginning;
+  last_.reset();
+  evaluated_ = false;
+}
+
+void Outlet::subscribe(Oid reader) {
+  if (std::ranges::find(readers_, reader) == readers_.end()) readers_.push_back(reader);
+  if (first_ != engine::kNever) {
+    const Time now = last_.value_or(std::max(first_, clock_));
+    forward_(reader, {Kind::kBegin, output_, now});
+    const auto send = [&](const Batch& contents) {
+      Batch rows(contents.size());
+      rows.add(engine::filled_column(engine::Storage::kInt64, contents.size(), now));
+      rows.add(contents);
+      rows.set_weights({contents.weights(), contents.size()});
+      forward_(reader, {Kind::kRows, output_, 0, std::make_shared<const Chunk>(attributes_, rows)});
+    };
+    if (evaluated_) sink_->scan(send);
+  }
+  forward_(reader, {last_ ? Kind::kFinish : Kind::kClock, output_, last_.value_or(clock_)});
+}
+
+bool Outlet::is_closed(const Rejected& rejected) const {
+  return rejected.run < run_ || rejected.row.time < clock_ || last_;
+}
+
+bool Outlet::has_unwritten() const {
+  return sink_->has_unwritten() || !gaps_.empty() || (!rejected_.empty() && is_closed(rejected_.front()));
+}
+
+void Outlet::write(const pg::QueryEntry& query, Progress& progress) {
+  const Progress before = progress;
+  if (sink_->has_unwritten()) {
+    sink_->write(query, progress);
+    const bool changed = !query.is_stream || progress.rows_written != before.rows_written;
+    if (query.notify && changed) pg::call(Async_Notify, pg::name_of(output_).c_str(), "");
+  }
+  std::vector<RejectedRow> rows;
+  for (const Rejected& rejected : rejected_) {
+    const Mark mark{rejected.run, rejected.row.time};
+    if (!is_closed(rejected) || mark <= before.reported) continue;
+    rows.push_back(rejected.row);
+    progress.reported = std::max(progress.reported, mark);
+    progress.rows_rejected += rejected.row.count;
+  }
+  record_rejected(output_, rows, true);
+  for (const Gap& gap : gaps_) record_gap(output_, gap);
+}
+
+void Outlet::confirm() {
+  if (sink_->has_unwritten()) sink_->confirm();
+  std::erase_if(rejected_, [&](const Rejected& rejected) { return is_closed(rejected); });
+  gaps_.clear();
+}
+
+void Outlet::persist(engine::Archive& archive) {
+  archive(*sink_, readers_, rejected_, gaps_, run_, first_, clock_, last_, evaluated_);
+}
+
+}  // namespace dsms::runtime

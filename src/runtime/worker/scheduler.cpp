@@ -1,0 +1,141 @@
+#include "runtime/worker/scheduler.hpp"
+
+#include <algorithm>
+
+#include "pg/background.hpp"
+#include "runtime/settings.hpp"
+
+namespace dsms::runtime {
+
+namespace {
+constexpr engine::Duration kTurn = 10 * engine::kMillisecond;
+}  // namespace
+
+Query* Scheduler::find(Oid output) const {
+  const auto found = by_output_.find(output);
+  return found == by_output_.end() ? nullptr : found->second;
+}
+
+Query& Scheduler::add(const pg::QueryEntry& entry) {
+  Query& query = queries_.try_emplace(entry.id, entry, earlier_progress_[entry.id], *this).first->second;
+  earlier_progress_.erase(entry.id);
+  by_output_[entry.output] = &query;
+  for (const Oid input : entry.inputs) readers_[input].push_back(&query);
+  return query;
+}
+
+void Scheduler::remove(int64_t id) {
+  Query& query = queries_.at(id);
+  by_output_.erase(query.entry().output);
+  for (const Oid input : query.entry().inputs) {
+    std::erase(readers_[input], &query);
+    if (readers_[input].empty()) readers_.erase(input);
+  }
+  queries_.erase(id);
+}
+
+const std::vector<Query*>& Scheduler::readers_of(Oid source) const {
+  static const std::vector<Query*> kNone;
+  const auto found = readers_.find(source);
+  return found == readers_.end() ? kNone : found->second;
+}
+
+std::vector<Query*> Scheduler::all_readers_of(Oid source) const {
+  std::map<int64_t, Query*> found;
+  for (std::vector<Oid> sources = {source}; !sources.empty();) {
+    const Oid next = sources.back();
+    sources.pop_back();
+    for (Query* reader : readers_of(next)) {
+      if (found.emplace(reader->entry().id, reader).second) sources.push_back(reader->entry().output);
+    }
+  }
+  std::vector<Query*> readers;
+  readers.reserve(found.size());
+  for (const auto& [id, reader] : found) readers.push_back(reader);
+  return readers;
+}
+
+std::set<Oid> Scheduler::base_inputs_of(const Query& query) const {
+  std::set<Oid> bases;
+  for (const Query* member : with_inputs(query)) {
+    for (const Oid input : member->entry().inputs) {
+      if (find(input) == nullptr) bases.insert(input);
+    }
+  }
+  return bases;
+}
+
+std::vector<const Query*> Scheduler::with_inputs(const Query& query) const {
+  std::vector<const Query*> found = {&query};
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (const Oid input : found[i]->entry().inputs) {
+      const Query* under = find(input);
+      if (under != nullptr && std::ranges::find(found, under) == found.end()) found.push_back(under);
+    }
+  }
+  return found;
+}
+
+bool Scheduler::is_relation(Oid source) const {
+  const Query* query = find(source);
+  return query != nullptr && !query->entry().is_stream;
+}
+
+void Scheduler::send(Query& query, Event event) const {
+  event.sequence = sequence_;
+  event.sealed_at = now_;
+  query.deliver(event);
+}
+
+void Scheduler::publish(const Event& event) {
+  next_sequence();
+  for (Query* reader : readers_of(event.source)) send(*reader, event);
+}
+
+void Scheduler::publish_clock(Oid stream, engine::Time previous, engine::Time clock) {
+  next_sequence();
+  for (Query* reader : readers_of(stream)) {
+    if (engine::round_down(clock, reader->entry().tick) > previous) send(*reader, {Event::Kind::kClock, stream, clock});
+  }
+}
+
+void Scheduler::forward(Oid reader, const Event& event) const {
+  if (Query* query = find(reader)) query->deliver(event);
+}
+
+bool Scheduler::run(const Epoch& epoch, engine::Time deadline) {
+  for (;;) {
+    bool worked = false;
+    for (auto& [id, query] : queries_) worked |= query.run(epoch, kTurn);
+    if (!worked) return false;
+    if (pg::now() >= deadline) return true;
+  }
+}
+
+std::vector<Query*> Scheduler::write() {
+  std::vector<Query*> written;
+  for (auto& [id, query] : queries_) {
+    if (query.write()) written.push_back(&query);
+  }
+  return written;
+}
+
+bool Scheduler::inputs_have_taken(const Query& query, uint64_t sequence) const {
+  return std::ranges::all_of(with_inputs(query), [&](const Query* under) { return under == &query || under->has_taken(sequence); });
+}
+
+bool Scheduler::has_settled(uint64_t sequence) const {
+  return std::ranges::all_of(queries_, [&](const auto& entry) {
+    const Query& query = entry.second;
+    return (query.has_taken(sequence) && !query.has_unwritten()) || is_held(query);
+  });
+}
+
+bool Scheduler::is_held(const Query& query) const { return std::ranges::any_of(with_inputs(query), &Query::is_held); }
+
+bool Scheduler::is_congested(Oid source) const {
+  const size_t limit = std::min(size_t{8} << 20, max_backlog() / 4);
+  return std::ranges::any_of(all_readers_of(source), [&](const Query* reader) { return reader->backlog_bytes() > limit && !is_held(*reader); });
+}
+
+}  // namespace dsms::runtime

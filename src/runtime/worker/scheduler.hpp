@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "runtime/worker/query.hpp"
+
+namespace dsms::runtime {
+
+// Hands events to the queries that read their source, and gives the queries turns.
+class Scheduler {
+ public:
+  // By id, so that each comes after those it reads.
+  using Queries = std::map<int64_t, Query>;
+
+  Queries& queries() { return queries_; }
+  const Queries& queries() const { return queries_; }
+  Query* find(Oid output) const;
+  Query& add(const pg::QueryEntry& entry);
+  void remove(int64_t id);
+  // What an earlier worker wrote, by query.
+  void set_earlier_progress(std::map<int64_t, Progress> progress) { earlier_progress_ = std::move(progress); }
+
+  const std::vector<Query*>& readers_of(Oid source) const;
+  // Directly or through other queries, in order of id.
+  std::vector<Query*> all_readers_of(Oid source) const;
+  // The streams and tables under a query.
+  std::set<Oid> base_inputs_of(const Query& query) const;
+  bool is_relation(Oid source) const;
+
+  // Starts the next place in the order of events.
+  uint64_t next_sequence() { return ++sequence_; }
+  uint64_t sequence() const { return sequence_; }
+  void set_time(engine::Time now) { now_ = now; }
+  // At the current place.
+  void send(Query& query, Event event) const;
+  void publish(const Event& event);
+  // Only to the queries for which it closes an instant.
+  void publish_clock(Oid stream, engine::Time previous, engine::Time clock);
+  void forward(Oid reader, const Event& event) const;
+
+  // Returns whether there may be more to do at once.
+  bool run(const Epoch& epoch, engine::Time deadline);
+  // Returns the queries whose tables changed.
+  std::vector<Query*> write();
+
+  bool inputs_have_taken(const Query& query, uint64_t sequence) const;
+  // Whether all queries that can run have written what came of the events up to there.
+  bool has_settled(uint64_t sequence) const;
+  // It, or a query under it, is paused or has failed.
+  bool is_held(const Query& query) const;
+  // A query that can run has so much input waiting that it should get no more for now.
+  bool is_congested(Oid source) const;
+
+  void persist(engine::Archive& archive) { archive(sequence_); }
+
+ private:
+  std::vector<const Query*> with_inputs(const Query& query) const;
+
+  Queries queries_;
+  std::map<int64_t, Progress> earlier_progress_;
+  std::map<Oid, Query*> by_output_;
+  std::map<Oid, std::vector<Query*>> readers_;
+  uint64_t sequence_ = 0;
+  engine::Time now_ = 0;
+};
+
+}  // namespace dsms::runtime

@@ -1,0 +1,219 @@
+#include "runtime/worker/sequencer.hpp"
+
+#include <algorithm>
+
+#include "pg/guard.hpp"
+#include "runtime/input/gate.hpp"
+
+namespace dsms::runtime {
+
+namespace {
+
+using engine::kNever;
+using engine::Time;
+using Kind = Event::Kind;
+
+// How far its stream's clock may move after each record of a transaction. Moving it early makes no row late and no
+// table change later, and lets a huge transaction flow through instead of piling up in open instants.
+std::vector<Time> clock_limits(std::span<const Record> transaction) {
+  std::vector<Time> limits(transaction.size());
+  std::map<Oid, Time> earliest_to_come;
+  bool table_changes = false;
+  for (size_t i = transaction.size(); i-- > 0;) {
+    const Record& record = transaction[i];
+    table_changes |= record.is_about_table();
+    Time& earliest = earliest_to_come.try_emplace(record.relation, kNever).first->second;
+    limits[i] = table_changes ? engine::kBeginning : earliest;
+    earliest = std::min(earliest, record.earliest);
+  }
+  return limits;
+}
+
+}  // namespace
+
+Stream* Sequencer::find_stream(Oid relation) {
+  const auto found = streams_.find(relation);
+  return found == streams_.end() ? nullptr : &found->second;
+}
+
+void Sequencer::load_catalog(SnapshotData* snapshot) {
+  std::set<Oid> current;
+  for (const pg::StreamEntry& entry : pg::all_streams()) {
+    streams_.try_emplace(entry.relation, entry, scheduler_).first->second.set_options(entry);
+    current.insert(entry.relation);
+  }
+  std::erase_if(streams_, [&](const auto& stream) {
+    if (!current.contains(stream.first)) board::erase_relation(stream.first);
+    return !current.contains(stream.first);
+  });
+
+  unstarted_.clear();
+  for (const pg::QueryEntry& entry : pg::all_queries(snapshot)) unstarted_[entry.id] = entry;
+  std::vector<int64_t> dropped;
+  for (auto& [id, query] : scheduler_.queries()) {
+    if (const auto entry = unstarted_.extract(id)) {
+      query.set_options(entry.mapped());
+    } else {
+      dropped.push_back(id);
+    }
+  }
+  for (const int64_t id : dropped) scheduler_.remove(id);
+}
+
+Query& Sequencer::adopt(int64_t id) { return scheduler_.add(unstarted_.extract(id).mapped()); }
+
+void Sequencer::start_queries(std::span<const Record> later) {
+  std::set<Oid> announced;
+  for (const Record& record : later) {
+    if (record.kind == RecordKind::kRegister) announced.insert(record.relation);
+  }
+  std::vector<int64_t> due;
+  for (const auto& [id, entry] : unstarted_) {
+    if (!announced.contains(entry.output)) due.push_back(id);
+  }
+  for (const int64_t id : due) restart_from(adopt(id));
+}
+
+void Sequencer::restart_from(Query& query) {
+  std::vector<Query*> queries = scheduler_.all_readers_of(query.entry().output);
+  queries.insert(queries.begin(), &query);
+  query.clear();
+  restart(queries, false);
+}
+
+void Sequencer::restart(const std::vector<Query*>& queries, bool is_reset) {
+  scheduler_.next_sequence();
+  for (Query* query : queries) {
+    if (query->has_failed() || query->has_lost_input()) query->clear();
+    const bool is_new = query->is_blank();
+    scheduler_.send(*query, {Kind::kRestart, InvalidOid, static_cast<Time>(query->next_run(is_reset))});
+    for (const Oid input : query->entry().inputs) {
+      if (is_new && is_table(input)) scheduler_.send(*query, {Kind::kTableReload, input});
+    }
+  }
+  scheduler_.next_sequence();
+  for (Query* query : queries) {
+    for (const Oid input : query->entry().inputs) {
+      if (Query* under = scheduler_.find(input)) scheduler_.send(*under, {Kind::kSubscribe, query->entry().output});
+      if (const Stream* stream = find_stream(input)) {
+        for (const Event& event : stream->greeting(now_)) scheduler_.send(*query, event);
+      }
+    }
+  }
+}
+
+void Sequencer::reset(Stream& stream) {
+  stream.reset(now_);
+  stream.tick(now_);
+  restart(scheduler_.all_readers_of(stream.entry().relation), true);
+}
+
+void Sequencer::restart_stalled() {
+  for (auto& [id, query] : scheduler_.queries()) {
+    if (!query.has_lost_input() || query.entry().paused) continue;
+    record_gap(query.entry().output, {query.position(), kNever, "the query started again with empty windows", {}});
+    restart_from(query);
+  }
+}
+
+void Sequencer::remind_queries(bool of_tables) {
+  scheduler_.next_sequence();
+  for (auto& [id, query] : scheduler_.queries()) {
+    for (const Oid input : query.entry().inputs) {
+      const Stream* stream = find_stream(input);
+      if (stream != nullptr && !stream->state().finished) scheduler_.send(query, {Kind::kClock, input, stream->clock()});
+      if (of_tables && is_table(input)) scheduler_.send(query, {Kind::kTableReload, input});
+    }
+  }
+}
+
+void Sequencer::move_to(Time time) {
+  now_ = std::max(now_, time);
+  scheduler_.set_time(now_);
+  for (auto& [relation, stream] : streams_) stream.tick(now_);
+}
+
+void Sequencer::apply(Epoch& epoch, size_t count, const std::function<void()>& drain) {
+  for (std::span<const Record> rest = epoch.unapplied.first(count); !rest.empty();) {
+    const auto end = std::ranges::find_if(rest, [&](const Record& r) { return r.transaction != rest[0].transaction; });
+    const std::span<const Record> transaction(rest.begin(), end);
+    const std::vector<Time> limits = clock_limits(transaction);
+    for (size_t i = 0; i < transaction.size(); ++i) {
+      pg::check_for_interrupts();
+      epoch.unapplied = epoch.unapplied.subspan(1);
+      apply_record(transaction[i], limits[i]);
+      if (scheduler_.is_congested(transaction[i].relation)) drain();
+    }
+    for (const Record& record : transaction) {
+      Stream* stream = find_stream(record.relation);
+      if (stream == nullptr) continue;
+      stream->tick(now_);
+      // No writer was there to move the gate when this committed.
+      if (transaction.back().kind == RecordKind::kPrepare) set_gate(record.relation, stream->state(), true);
+    }
+    rest = rest.subspan(transaction.size());
+  }
+}
+
+void Sequencer::apply_record(const Record& record, Time clock_limit) {
+  if (record.kind == RecordKind::kTableChange && !scheduler_.readers_of(record.relation).empty()) {
+    scheduler_.publish({Kind::kTableChange, record.relation, 0, std::make_shared<const Chunk>(record.chunk())});
+  } else if (record.kind == RecordKind::kTableReload) {
+    scheduler_.publish({Kind::kTableReload, record.relation});
+  } else if (record.kind == RecordKind::kRegister) {
+    const auto entry = std::ranges::find(unstarted_, record.relation, [](const auto& e) { return e.second.output; });
+    if (entry != unstarted_.end()) restart_from(adopt(entry->first));
+  } else if (record.kind == RecordKind::kResume) {
+    Query* query = scheduler_.find(record.relation);
+    if (query != nullptr && query->has_failed()) restart_from(*query);
+  }
+  Stream* stream = find_stream(record.relation);
+  if (stream == nullptr) return;
+  if (record.kind == RecordKind::kRows) {
+    stream->add_rows(record.chunk(), record, now_);
+    stream->tick(now_, clock_limit);
+  }
+  if (record.kind == RecordKind::kAdvance) stream->promise(record.latest, now_);
+  if (record.kind == RecordKind::kFinish) stream->finish(now_);
+  if (record.kind == RecordKind::kReset) reset(*stream);
+}
+
+Time Sequencer::next_wake() const {
+  Time wake = kNever;
+  for (const auto& [id, query] : scheduler_.queries()) {
+    wake = std::min(wake, query.retry_time());
+    const Time due = query.next_due();
+    if (due == kNever) continue;
+    for (const Oid input : scheduler_.base_inputs_of(query)) {
+      if (const auto stream = streams_.find(input); stream != streams_.end()) wake = std::min(wake, stream->second.reaches(due));
+    }
+  }
+  return wake;
+}
+
+std::optional<Time> Sequencer::leaves_instants(Time time) const {
+  std::optional<Time> wake;
+  for (const auto& [relation, stream] : streams_) {
+    if (!stream.follows_wall_clock()) continue;
+    Time end = time;
+    for (const Query* reader : scheduler_.all_readers_of(relation)) {
+      const engine::Duration tick = reader->entry().tick;
+      if (!scheduler_.is_held(*reader)) end = std::max(end, engine::round_down(time, tick) + tick);
+    }
+    if (stream.clock() < end) wake = std::min(wake.value_or(kNever), stream.reaches(end));
+  }
+  return wake;
+}
+
+void Sequencer::persist(engine::Archive& archive) {
+  archive(now_, scheduler_);
+  std::map<Oid, std::string> saved;
+  for (const auto& [relation, stream] : streams_) saved[relation] = serialise(stream);
+  if (archive.restoring()) saved.clear();
+  archive(saved);
+  for (const auto& [relation, bytes] : saved) {
+    if (Stream* stream = find_stream(relation); stream != nullptr && archive.restoring()) engine::Archive{bytes}(*stream);
+  }
+}
+
+}  // namespace dsms::runtime

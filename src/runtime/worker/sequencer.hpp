@@ -1,0 +1,53 @@
+#pragma once
+
+#include "runtime/worker/scheduler.hpp"
+#include "runtime/worker/stream.hpp"
+
+namespace dsms::runtime {
+
+// Puts all input into one order. Given the same epochs, it hands the same events to the same queries.
+class Sequencer {
+ public:
+  Scheduler& scheduler() { return scheduler_; }
+  std::map<Oid, Stream>& streams() { return streams_; }
+  Stream* find_stream(Oid relation);
+  engine::Time now() const { return now_; }
+
+  // Takes in what has been made, changed and dropped. New queries wait for `start`.
+  void load_catalog(SnapshotData* snapshot);
+  const std::map<int64_t, pg::QueryEntry>& unstarted() const { return unstarted_; }
+  // For a query whose state comes from a checkpoint.
+  Query& adopt(int64_t id);
+  // Starts those that no record in the list will.
+  void start_queries(std::span<const Record> later);
+
+  // Time never steps back, even if the wall clock does.
+  void move_to(engine::Time time);
+  // Hands out the first `count` of the epoch's records. `drain` is called when queries have too much waiting.
+  void apply(Epoch& epoch, size_t count, const std::function<void()>& drain);
+  void reset(Stream& stream);
+  // For the queries that ask for it.
+  void restart_stalled();
+  // Tells all queries where the clocks are, and may have them compare their tables with what they have seen.
+  void remind_queries(bool of_tables);
+
+  // When a clock that moves by itself next gives a query work, or a query should try again.
+  engine::Time next_wake() const;
+  // The wall time at which wall-clock streams will have left the instants that hold `time`; nothing if they have.
+  std::optional<engine::Time> leaves_instants(engine::Time time) const;
+
+  void persist(engine::Archive& archive);
+
+ private:
+  void apply_record(const Record& record, engine::Time clock_limit);
+  void restart(const std::vector<Query*>& queries, bool is_reset);
+  void restart_from(Query& query);
+  bool is_table(Oid input) const { return !streams_.contains(input) && scheduler_.find(input) == nullptr; }
+
+  Scheduler scheduler_;
+  std::map<Oid, Stream> streams_;
+  std::map<int64_t, pg::QueryEntry> unstarted_;
+  engine::Time now_ = engine::kBeginning;
+};
+
+}  // namespace dsms::runtime

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "runtime/worker/live_capture.hpp"
+#include "runtime/worker/replay.hpp"
+
+namespace dsms::runtime {
+
+// All replays and live captures of a database.
+class Sources {
+ public:
+  explicit Sources(Sequencer& sequencer) : sequencer_(sequencer) {}
+
+  // Must be called before the snapshot is taken, so that a replay comes after all that its caller committed.
+  static std::map<Oid, ReplayRequest> posted_replays();
+  void start_replays(const std::map<Oid, ReplayRequest>& requests);
+  void load_catalog(SnapshotData* snapshot);
+
+  // Returns whether any got something.
+  bool pump();
+  // Once the transaction has committed.
+  bool has_answers() const { return has_answers_; }
+  void answer_replays();
+
+  bool is_replaying() const;
+  // Whether a replay has started or ended since this was last asked. Only a checkpoint can record that.
+  bool take_replay_change() { return std::exchange(replay_changed_, false); }
+  bool is_changing() const;
+  engine::Time next_wake() const;
+  std::vector<SourceStatus> status() const;
+
+  void persist(engine::Archive& archive) { archive(replays_); }
+
+ private:
+  void hold_clocks();
+
+  Sequencer& sequencer_;
+  std::map<Oid, Replay> replays_;  // each stream's last
+  std::map<int64_t, LiveCapture> captures_;
+  bool replay_changed_ = false;
+  bool has_answers_ = true;
+};
+
+}  // namespace dsms::runtime

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "runtime/input/log.hpp"
+#include "runtime/input/stream_clock.hpp"
+#include "runtime/output/incidents.hpp"
+#include "runtime/shared/recent_rows.hpp"
+#include "runtime/shared/status.hpp"
+
+namespace dsms::runtime {
+
+class Scheduler;
+struct Event;
+
+constexpr const char* kNoCapture = "no capture was running";
+
+// A stream in the worker. It keeps the clock, gives each row its time, and sets aside those that are too late.
+class Stream {
+ public:
+  Stream(const pg::StreamEntry& entry, Scheduler& scheduler);
+
+  const pg::StreamEntry& entry() const { return entry_; }
+  void set_options(const pg::StreamEntry& entry) { entry_ = entry; }
+  const StreamClock& state() const { return state_; }
+  engine::Time clock() const { return clock_; }
+  bool follows_wall_clock() const { return !state_.finished && (is_live_ || entry_.kind == pg::StreamKind::kArrivalTime); }
+  // When the clock comes that far by itself.
+  engine::Time reaches(engine::Time clock) const;
+
+  // Moves the clock as far as it may go, but not past `limit`.
+  void tick(engine::Time now, engine::Time limit = engine::kNever);
+  // The clock stays, since the rest of the transaction's rows may be earlier.
+  void add_rows(Chunk chunk, const RecordHeader& record, engine::Time now);
+  // From a file, each packet moves the clock. Only those that have all columns are kept for SELECT.
+  void add_packets(Chunk chunk, bool has_all_columns, engine::Time now);
+  void promise(engine::Time time, engine::Time now);
+  void finish(engine::Time now);
+  void reset(engine::Time now);
+
+  // From the first live capture on, the clock follows the wall clock, or the capture that is furthest behind.
+  void go_live(engine::Time now);
+  void set_read_through(std::optional<engine::Time> time) { read_through_ = time; }
+
+  bool is_live() const { return is_live_ && !state_.finished; }
+  // Input from that time on was lost while the worker was not running.
+  void begin_outage(engine::Time from);
+
+  // What a query that starts now must know.
+  std::vector<Event> greeting(engine::Time now) const;
+
+  // Records the rows that were set aside, unless that was done when they first came.
+  void report(bool is_redone);
+  StreamStatus publish();
+  const StreamCounters& counters() const { return counters_; }
+
+  void persist(engine::Archive& archive) { archive(state_, clock_, is_live_, in_outage_, counters_); }
+
+ private:
+  enum class Verdict : uint8_t { kOnTime, kAdmitted, kLate, kFuture, kFinished };
+
+  Verdict judge(engine::Time time, engine::Time clock) const;
+  void admit(Chunk chunk, engine::Time now, bool moves_clock, bool keep);
+  void set_aside(const Chunk& chunk, const engine::Selection& rows, const std::vector<Verdict>& verdicts);
+  void hand_out(const Chunk& chunk, bool keep);
+  void end_outages(engine::Time time);
+  engine::Duration live_delay() const;
+
+  pg::StreamEntry entry_;
+  Scheduler& scheduler_;
+  StreamClock state_;
+  engine::Time clock_ = engine::kBeginning;  // as queries know it
+  bool is_live_ = false;
+  bool in_outage_ = false;  // until the next rows that SQL writes
+  std::optional<engine::Time> read_through_;
+  StreamCounters counters_;
+  RecentRows recent_;
+  std::vector<RejectedRow> rejected_;
+};
+
+}  // namespace dsms::runtime

@@ -1,0 +1,284 @@
+#include "runtime/worker/worker.hpp"
+
+#include <algorithm>
+
+#include "pg/background.hpp"
+#include "pg/guard.hpp"
+#include "runtime/input/gate.hpp"
+#include "runtime/settings.hpp"
+
+extern "C" {
+#include <access/xact.h>
+#include <access/xlog.h>
+#include <catalog/pg_extension_d.h>
+#include <commands/extension.h>
+#include <miscadmin.h>
+#include <pgstat.h>
+#include <storage/lmgr.h>
+#include <utils/snapmgr.h>
+}
+
+namespace dsms::runtime {
+
+namespace {
+
+using engine::kMillisecond;
+using engine::kNever;
+using engine::kSecond;
+using engine::Time;
+
+// A busy worker writes, commits and looks at the log this often.
+constexpr engine::Duration kEpochLength = 20 * kMillisecond;
+// Checkpoints take no more than this share of the time.
+constexpr int kCheckpointShare = 25;
+
+bool changes_catalog(const Record& record) {
+  return record.kind == RecordKind::kRegister || record.kind == RecordKind::kResume || record.kind == RecordKind::kCatalog;
+}
+
+WorkerSlot& slot_of(const LockedControl& locked) { return *locked->find(MyDatabaseId); }
+
+}  // namespace
+
+std::optional<Time> Worker::run_epoch() {
+  take_requests();
+  if (!begin_transaction()) return std::nullopt;
+  if (checkpointed_at_ == 0) {
+    recover();
+  } else {
+    seal(read_records(position_, epoch_.snapshot));
+  }
+  sources_.start_replays(replay_requests_);
+  const bool is_busy = work();
+  write();
+  const bool is_idle = sequencer_.streams().empty();
+  must_checkpoint_ |= sources_.take_replay_change() || (is_idle && has_unsaved_);
+  const bool checkpoints = must_checkpoint_ || epoch_.time >= checkpoint_time();
+  if (checkpoints) {
+    checkpoint();
+  } else if (must_store_epoch_ || !written_.empty()) {
+    store_epoch({epoch_.time, position_, written_});
+    has_unsaved_ = true;
+  }
+  const bool has_written = !written_.empty();
+  commit();
+  if (checkpoints) recycle();
+  const Time wake = std::min({serve_waiters(), sequencer_.next_wake(), sources_.next_wake(), checkpoint_time()});
+  if (is_idle) return std::nullopt;
+  // A query may have stopped for its outbox to be emptied.
+  return is_busy || has_written ? engine::kBeginning : wake;
+}
+
+bool Worker::has_news() { return slot_of(LockedControl()).has_news; }
+
+void Worker::shut_down() {
+  if (!has_unsaved_ || !begin_transaction()) return;
+  checkpoint();
+  commit();
+}
+
+void Worker::take_requests() {
+  bool has_replay = false;
+  Tickets requested;
+  {
+    const LockedControl locked;
+    slot_of(locked).has_news = false;
+    has_replay = std::exchange(slot_of(locked).has_replay, false);
+    requested = slot_of(locked).requested;
+  }
+  for (size_t stage = 0; stage < kStages; ++stage) {
+    if (std::exchange(seen_[stage], requested[stage]) == requested[stage]) continue;
+    waiters_.push_back({static_cast<Stage>(stage), requested[stage]});
+    if (static_cast<Stage>(stage) == Stage::kSealed) continue;
+    for (auto& [id, query] : sequencer_.scheduler().queries()) query.retry_now();
+  }
+  if (has_replay || checkpointed_at_ == 0) replay_requests_ = Sources::posted_replays();
+}
+
+bool Worker::begin_transaction() {
+  const Oid extension = pg::call([] {
+    SetCurrentStatementStartTimestamp();
+    StartTransactionCommand();
+    // DROP EXTENSION takes this lock first, so it cannot deadlock with the epoch.
+    const Oid id = get_extension_oid("stream_dsms", true);
+    if (id != InvalidOid) LockDatabaseObject(ExtensionRelationId, id, 0, AccessShareLock);
+    InvalidateCatalogSnapshot();
+    return id == get_extension_oid("stream_dsms", true) ? id : InvalidOid;
+  });
+  if (extension == InvalidOid || (extension_ != InvalidOid && extension != extension_)) {
+    pg::call(CommitTransactionCommand);
+    board::erase_database(MyDatabaseId);
+    return false;
+  }
+  extension_ = extension;
+  epoch_.snapshot = pg::call([] { return RegisterSnapshot(GetTransactionSnapshot()); });
+  pg::call(PushCopiedSnapshot, epoch_.snapshot);
+  epoch_.time = pg::now();
+  return true;
+}
+
+void Worker::commit() {
+  pg::call([&] {
+    PopActiveSnapshot();
+    UnregisterSnapshot(epoch_.snapshot);
+    CommitTransactionCommand();
+    pgstat_report_stat(false);
+  });
+  epoch_.snapshot = nullptr;
+  written_.clear();
+  must_store_epoch_ = false;
+}
+
+void Worker::recover() {
+  sequencer_.load_catalog(epoch_.snapshot);
+  Recovered recovered = restore_checkpoint(sequencer_, sources_);
+  const bool lost_unlogged = unlogged_tables_were_emptied() && (recovered.had_checkpoint || !recovered.epochs.empty());
+  std::map<Oid, Time> outages;
+  for (const auto& [relation, stream] : sequencer_.streams()) {
+    if (stream.is_live() || (lost_unlogged && !stream.entry().durable && !stream.state().finished)) outages[relation] = stream.clock();
+  }
+
+  std::vector<Record> records = read_records(recovered.position, epoch_.snapshot);
+  const std::span<const Record> rest = redo(recovered.epochs, records);
+  // Unlogged tables that queries read may be empty now.
+  if (lost_unlogged) sequencer_.remind_queries(true);
+  for (const auto& [relation, clock] : outages) sequencer_.streams().at(relation).begin_outage(clock);
+  seal(rest);
+  sources_.load_catalog(epoch_.snapshot);
+  for (const auto& [relation, stream] : sequencer_.streams()) set_gate(relation, stream.state(), false);
+  checkpointed_at_ = epoch_.time;
+  has_unsaved_ |= !recovered.epochs.empty();
+}
+
+// Returns the records that no stored epoch covers.
+std::span<const Record> Worker::redo(const std::vector<StoredEpoch>& epochs, std::vector<Record>& records) {
+  const auto epoch_of = [&](const Record& record) {
+    const auto misses = [&](const StoredEpoch& epoch) { return !epoch.position.covers(record.transaction); };
+    return std::ranges::partition_point(epochs, misses);
+  };
+  std::ranges::stable_sort(records, {}, epoch_of);
+  epoch_.unapplied = records;
+  is_redoing_ = true;
+  sequencer_.remind_queries(false);
+  for (auto stored = epochs.begin(); stored != epochs.end(); ++stored) {
+    sequencer_.move_to(stored->time);
+    sequencer_.start_queries(epoch_.unapplied);
+    const auto end = std::ranges::find_if(epoch_.unapplied, [&](const Record& record) { return epoch_of(record) != stored; });
+    sequencer_.apply(epoch_, end - epoch_.unapplied.begin(), [this] { drain(); });
+  }
+  drain();
+  is_redoing_ = false;
+  return epoch_.unapplied;
+}
+
+void Worker::seal(std::span<const Record> records) {
+  position_ = LogPosition::of(epoch_.snapshot);
+  epoch_.unapplied = records;
+  const bool catalog_changed = std::ranges::any_of(records, changes_catalog);
+  if (catalog_changed) sequencer_.load_catalog(epoch_.snapshot);
+  sequencer_.move_to(epoch_.time);
+  epoch_.time = sequencer_.now();
+  sequencer_.start_queries(records);
+  sequencer_.restart_stalled();
+  if (catalog_changed) sources_.load_catalog(epoch_.snapshot);
+  for (Waiter& waiter : waiters_) waiter.time = std::min(waiter.time, epoch_.time);
+  if (records.empty()) return;
+
+  slot_of(LockedControl()).reading_since = epoch_.time;
+  sequencer_.apply(epoch_, records.size(), [this] { drain(); });
+  slot_of(LockedControl()).reading_since = 0;
+  must_store_epoch_ = true;
+  // An epoch does not say where in a file these came.
+  const auto is_ordered = [](const Record& record) { return record.kind != RecordKind::kRows && record.kind != RecordKind::kCommit; };
+  must_checkpoint_ |= sources_.is_replaying() && std::ranges::any_of(records, is_ordered);
+  epoch_.unapplied = {};
+}
+
+// Returns whether there is more to do at once.
+bool Worker::work() {
+  const Time deadline = pg::now() + kEpochLength;
+  // Queries come first, since sources decode only the columns that their plans read.
+  bool queries_are_busy = sequencer_.scheduler().run(epoch_, deadline);
+  for (;;) {
+    const bool got_packets = sources_.pump();
+    has_unsaved_ |= got_packets;
+    if (!queries_are_busy || got_packets) queries_are_busy = sequencer_.scheduler().run(epoch_, deadline);
+    if (!got_packets || pg::now() >= deadline) return got_packets || queries_are_busy;
+  }
+}
+
+void Worker::drain() {
+  for (bool more = true; more;) {
+    more = sequencer_.scheduler().run(epoch_, pg::now() + kEpochLength);
+    more |= write();
+  }
+}
+
+bool Worker::write() {
+  for (auto& [relation, stream] : sequencer_.streams()) stream.report(is_redoing_);
+  const std::vector<Query*> written = sequencer_.scheduler().write();
+  for (Query* query : written) written_[query->entry().id] = query->progress();
+  return !written.empty();
+}
+
+Time Worker::checkpoint_time() const {
+  if (!has_unsaved_) return kNever;
+  return checkpointed_at_ + std::max(checkpoint_interval() * kMillisecond, kCheckpointShare * checkpoint_cost_);
+}
+
+void Worker::checkpoint() {
+  const Time start = pg::now();
+  store_checkpoint(sequencer_, sources_, position_);
+  checkpointed_at_ = pg::now();
+  checkpoint_cost_ = checkpointed_at_ - start;
+  must_checkpoint_ = has_unsaved_ = false;
+}
+
+// In a transaction of its own, since writers wait while a segment is truncated.
+void Worker::recycle() {
+  if (!begin_transaction()) return;
+  recycle_log(position_);
+  // The segment that writers have just left is emptied after the next checkpoint.
+  has_unsaved_ = log_bytes() > 0;
+  commit();
+}
+
+// Returns when one of them can next get further by itself.
+Time Worker::serve_waiters() {
+  Time wake = kNever;
+  Tickets served{};
+  std::erase_if(waiters_, [&](Waiter& waiter) {
+    if (waiter.stage != Stage::kSealed && !waiter.sequence) {
+      const auto leaves = waiter.stage == Stage::kSynced ? sequencer_.leaves_instants(waiter.time) : std::nullopt;
+      wake = std::min(wake, leaves.value_or(kNever));
+      if (leaves || sources_.is_changing()) return false;
+      waiter.sequence = sequencer_.scheduler().sequence();
+    }
+    if (waiter.sequence && !sequencer_.scheduler().has_settled(*waiter.sequence)) return false;
+    served[static_cast<size_t>(waiter.stage)] = waiter.ticket;
+    return true;
+  });
+  const bool answers = served != Tickets{} || sources_.has_answers();
+  if (answers || epoch_.time > engine::shifted(published_at_, kSecond)) publish_status();
+  if (!answers) return wake;
+  // Epochs commit without waiting for the disk, but what a caller has been told must last.
+  pg::call(XLogFlush, XactLastCommitEnd);
+  sources_.answer_replays();
+  for (size_t stage = 0; stage < kStages; ++stage) {
+    const LockedControl locked;
+    slot_of(locked).served[stage] = std::max(slot_of(locked).served[stage], served[stage]);
+  }
+  announce_progress();
+  return wake;
+}
+
+void Worker::publish_status() {
+  Status status;
+  for (auto& [relation, stream] : sequencer_.streams()) status.streams.push_back(stream.publish());
+  for (const auto& [id, query] : sequencer_.scheduler().queries()) status.queries.push_back(query.status(epoch_.time));
+  status.sources = sources_.status();
+  board::put({board::Topic::kStatus}, status);
+  published_at_ = epoch_.time;
+}
+
+}  // namespace dsms::runtime
