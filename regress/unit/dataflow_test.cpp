@@ -1,0 +1,143 @@
+// What the random queries do not check: plans, order, rejected rows, skips and clocks.
+#include "engine/aggregate/functions.hpp"
+#include "engine/expression/arithmetic.hpp"
+#include "query_harness.hpp"
+
+namespace dsms::test {
+namespace {
+
+using namespace plan;  // NOLINT(google-build-using-namespace)
+using engine::kSecond;
+using engine::Op;
+
+Row row(int64_t second, Value k, Value v = 0) { return {second * kSecond, k, v, std::nullopt}; }
+
+ExprPtr ten_over(const ExprPtr& value) {
+  return arithmetic_expr(engine::Arithmetic::kDivide, value->type, {integer(10), value});
+}
+
+class Dataflows : public testing::Test, public QueryBuilder {
+ protected:
+  Plan planned(const NodePtr& root) { return optimise(query(root)); }
+
+  std::string operators(const NodePtr& root) {
+    std::string names;
+    for (const auto& line : describe(planned(root))) names += (names.empty() ? "" : ", ") + line.name;
+    return names;
+  }
+
+  static void run_through(Runner& run, const Rows& rows) {
+    run.send(0, rows);
+    run.dataflow().feed(0).finish(engine::kBeginning);
+    run.catch_up();
+  }
+
+  const engine::AggregateCall count_{engine::count_function(), nullptr, false};
+};
+
+TEST_F(Dataflows, AggregatesUnderAPrefixJoin) {
+  const NodePtr packets = window(stream(0), range_spec(300));
+  const NodePtr networks = table();
+  const NodePtr pairs = make_filter(make_join({JoinKind::kInner, engine::boolean_expr(true)}, packets, networks),
+                                    {make_expr(Op::kWithin, {column(packets, 3), column(networks, 2)})});
+  const Plan plan = planned(rstream(aggregate(pairs, {column(networks, 0)}, {count_})));
+  EXPECT_EQ(explained(plan),
+            "Stream Output (t.k, count(*))\n"
+            "  Rstream\n"
+            "    Aggregate (sum_of_counts(count(*)) by t.k)\n"
+            "      Prefix Join (s.a <<= t.a)\n"
+            "        Range Window ([300 0])\n"
+            "          Partial Aggregate (count(*) by s.a, before the window)\n"
+            "            Stream Scan (s: s.a)\n"
+            "        Table Scan (t: t.k, t.a)\n");
+  EXPECT_EQ(plan.inputs[0].columns, std::vector({kRowTime, 3}));
+}
+
+TEST_F(Dataflows, KeepsNoTumblingWindow) {
+  const NodePtr rows = window(stream(0), range_spec(60, 60));
+  EXPECT_EQ(operators(rstream(aggregate(rows, {column(rows, 1)}, {count_}))),
+            "Stream Output, Rstream, Aggregate, Stream Scan");
+}
+
+TEST_F(Dataflows, OrdersJoinsToAvoidACrossProduct) {
+  const std::array tables{table(), table(), table()};
+  const Join cross{JoinKind::kInner, engine::boolean_expr(true)};
+  const NodePtr all = make_join(cross, make_join(cross, tables[0], tables[1]), tables[2]);
+  const auto linked = [&](size_t one) {
+    return make_expr(Op::kEqual, {column(tables[one], 0), column(tables[2], one)});
+  };
+  EXPECT_EQ(operators(make_filter(all, {linked(0), linked(1)})),
+            "Relation Output, Hash Join, Hash Join, Table Scan, Table Scan, Table Scan");
+}
+
+TEST_F(Dataflows, RejectsNoRowThatAJoinWouldHaveDropped) {
+  const NodePtr rows = window(stream(0), range_spec(3));
+  const NodePtr other = window(stream(0), range_spec(3));
+  const NodePtr pairs =
+      make_join({JoinKind::kInner, make_expr(Op::kEqual, {column(rows, 1), column(other, 1)})}, rows, other);
+  Runner run(planned(make_filter(pairs, {make_expr(Op::kEqual, {ten_over(column(rows, 2)), integer(2)})})));
+  run_through(run, {row(0, std::nullopt, 0), row(0, 1, 5)});
+  EXPECT_TRUE(run.rejected.empty());
+  EXPECT_EQ(run.in_order.size(), 1);
+}
+
+TEST_F(Dataflows, RejectsARowOnceAndNotWhenItLeaves) {
+  engine::WindowSpec last_row;
+  last_row.rows = 1;
+  const NodePtr rows = window(stream(0), last_row);
+  Runner run(planned(rstream(compute(rows, {ten_over(column(rows, 1))}))));
+  run_through(run, {row(0, 0), row(1, 5), row(2, 0), row(3, 0)});
+  EXPECT_EQ(run.rejected, std::vector(3, std::pair(Rows{{0}}, int64_t{1})));
+  EXPECT_EQ(run.in_order, Rows{{2}});
+}
+
+TEST_F(Dataflows, KeepsAHundredRejectedRowsAndCountsTheRest) {
+  const NodePtr input = stream(0);
+  Runner run(planned(compute(input, {ten_over(column(input, 1)), column(input, 2)})));
+  Rows rows;
+  for (int v = 0; v < 130; ++v) rows.push_back(row(0, 0, v));
+  run_through(run, rows);
+  ASSERT_EQ(run.rejected.size(), 101);
+  EXPECT_EQ(run.rejected.back(), std::pair(Rows(), int64_t{30}));
+}
+
+TEST_F(Dataflows, SkipsALongRunOfUnchangedSnapshots) {
+  constexpr int64_t kLater = 1000000000;
+  Runner run(planned(rstream(aggregate(window(stream(0), range_spec(2)), {}, {count_}))));
+  run_through(run, {row(0, 1), row(kLater, 1)});
+  EXPECT_EQ(run.in_order, (Rows{{1}, {1}, {0}, {1}}));
+  EXPECT_EQ(run.skipped, std::vector({std::pair(3 * kSecond, kLater * kSecond)}));
+}
+
+TEST_F(Dataflows, WaitsForTheSlowerStreamAndKeepsAUnionInOrder) {
+  const NodePtr both = union_all(stream(0), stream(1));
+  Runner run(planned(compute(both, {column(both, 1)})));
+  engine::Dataflow& dataflow = run.dataflow();
+  run.send(1, {row(5, 3), row(5, 2)});
+  dataflow.feed(1).advance(9 * kSecond);
+  dataflow.feed(0).advance(5 * kSecond);
+  run.catch_up();
+  EXPECT_EQ(dataflow.waiting_for(), 0);
+  EXPECT_EQ(dataflow.position(), 5 * kSecond);
+  EXPECT_EQ(dataflow.next_due(), 6 * kSecond);
+  EXPECT_TRUE(run.in_order.empty());
+
+  run.send(0, {row(5, 1)});
+  dataflow.feed(0).advance(9 * kSecond);
+  run.catch_up();
+  EXPECT_EQ(run.in_order, (Rows{{1}, {3}, {2}}));
+  EXPECT_EQ(dataflow.waiting_for(), std::nullopt);
+  EXPECT_EQ(dataflow.position(), 9 * kSecond);
+  EXPECT_EQ(dataflow.next_due(), engine::kNever);
+}
+
+TEST_F(Dataflows, StopsAtItsMemoryLimit) {
+  Runner run(planned(window(stream(0), range_spec(1000))));
+  run.dataflow().memory().set_limit(100000);
+  Rows rows;
+  for (int second = 0; second < 1000; ++second) rows.push_back(row(second, second));
+  EXPECT_THROW(run_through(run, rows), engine::MemoryLimitExceeded);
+}
+
+}  // namespace
+}  // namespace dsms::test
