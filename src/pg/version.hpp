@@ -6,6 +6,7 @@
 extern "C" {
 #include <catalog/pg_proc.h>
 #include <executor/executor.h>
+#include <lib/dshash.h>
 #include <nodes/nodeFuncs.h>
 #include <optimizer/optimizer.h>
 #include <parser/parse_relation.h>
@@ -56,6 +57,15 @@ inline bool may_execute(Oid function, Oid user) {
   return pg_proc_aclcheck(function, user, ACL_EXECUTE) == ACLCHECK_OK;
 #else
   return object_aclcheck(ProcedureRelationId, function, user, ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+// For a shared hash table whose keys are plain bytes.
+inline dshash_parameters bytewise_dshash(size_t key_size, size_t entry_size, int tranche) {
+#if PG_VERSION_NUM < 170000
+  return {key_size, entry_size, dshash_memcmp, dshash_memhash, tranche};
+#else
+  return {key_size, entry_size, dshash_memcmp, dshash_memhash, dshash_memcpy, tranche};
 #endif
 }
 
