@@ -75,6 +75,11 @@ Label label(const Instant& /*instant*/, const Node& /*node*/) { return {"Instant
 
 Label label(const OneRow& /*row*/, const Node& /*node*/) { return {"One Row", ""}; }
 
+template <typename Op>
+Label label(const Op& /*op*/, const Node& /*node*/) {
+  throw std::logic_error("no operator runs this plan");
+}
+
 void describe_node(const NodePtr& node, int depth, std::vector<OperatorDescription>& lines) {
   // A projection is done by the operator under it.
   if (!is_projection(node)) {

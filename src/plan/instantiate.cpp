@@ -147,6 +147,11 @@ class Builder {
 
   OperatorPtr make(const OneRow& /*row*/, const Node& /*node*/) { return create<engine::OneRow>(); }
 
+  template <typename Op>
+  OperatorPtr make(const Op& /*op*/, const Node& /*node*/) {
+    throw std::logic_error("no operator runs this plan");
+  }
+
   const Plan& plan_;
   engine::Context& context_;
   std::vector<engine::Input*> inputs_;

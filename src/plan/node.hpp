@@ -4,6 +4,8 @@
 #include <variant>
 
 #include "engine/aggregate/aggregate.hpp"
+#include "engine/operator/procedure.hpp"
+#include "engine/operator/ranking.hpp"
 #include "engine/operator/window_spec.hpp"
 
 namespace dsms::plan {
@@ -65,19 +67,90 @@ struct Aggregate {
   bool partial = false;  // a later Aggregate combines the results
 };
 
-enum class JoinKind : uint8_t { kInner, kLeft, kRight, kFull, kSemi, kAnti };
+// GROUPING SETS. The fields are those of an Aggregate, and then an integer: the number of the row's set, from 0.
+struct GroupingSets {
+  std::vector<ExprPtr> keys;
+  std::vector<engine::AggregateCall> calls;
+  std::vector<std::vector<size_t>> sets;  // places in `keys`; the other keys are NULL
+};
 
-// The fields are those of both inputs, or for kSemi and kAnti of the first. One input may be a stream, if the other's
-// unmatched rows are not kept: each of its rows is matched as of its own instant, and the result is a stream.
+// The fields are those of both inputs, but for the later kinds, which give each row of the first input once at most.
+enum class JoinKind : uint8_t {
+  kInner,
+  kLeft,
+  kRight,
+  kFull,
+  kSemi,    // the first input's fields
+  kAnti,    // the same
+  kMark,    // the same, then a new boolean: whether the row has a match
+  kSingle,  // both inputs' fields, then a new boolean: whether it has several. Unless it has one, the second's are NULL
+  kLongest,  // made by the planner: the first input's fields, then the longest network that holds the address, or NULL
+};
+
+// One input may be a stream, if the other's unmatched rows are not kept: each of its rows is matched as of its own
+// instant, and the result is a stream.
 struct Join {
   JoinKind kind = JoinKind::kInner;
   ExprPtr condition;
-  // Taken out of the condition by the planner: equalities, or one kWithin, between a column of each input.
+  // Taken out of the condition by the planner: tests between a column of each input that an index serves.
   std::vector<ExprPtr> keys{};
+  // For kMark, as in `x = ANY (...)`: the mark is then the three-valued OR of this over the row's matches.
+  ExprPtr test{};
+  // For kInner and kLeft: a kWithin of an address of the first input and a network of the second. It is one more term
+  // of the condition, and holds only for the longest such network in the second input.
+  ExprPtr longest{};
 };
 
 // The inputs have the same edge, and their fields match by position. The fields have new ids.
 struct UnionAll {};
+
+// Of two relations, as for UnionAll.
+struct SetOperation {
+  enum class Kind : uint8_t { kExcept, kIntersect };
+  Kind kind = Kind::kExcept;
+  bool all = false;
+};
+
+// The rows of a relation whose number within their partition is above `offset` and at most `offset + limit`.
+// The fields are the input's, then a new bigint: that number. Rows that tie are in the canonical order of their fields.
+struct TopK {
+  std::vector<ColumnId> partition;
+  std::vector<engine::SortKey> order;
+  int64_t offset = 0;
+  std::optional<int64_t> limit{};
+  engine::Numbering numbering = engine::Numbering::kRowNumber;
+  bool with_ties = false;  // for kRowNumber: also the rows that tie with the last
+  bool numbered = true;    // cleared by the planner, with the last field, if nothing reads it
+};
+
+// Window functions on a stream, in order of time and then of arrival. The fields are the input's, then the calls'.
+struct Over {
+  std::vector<ColumnId> partition;
+  ColumnId time = 0;
+  std::vector<engine::OverCall> calls;
+};
+
+// Calls the procedure for each key that some input has, on the inputs' rows with that key, in canonical order. Keys
+// match as in GROUP BY. An input with no keys is passed whole; if none has any, there is always one call.
+// The inputs are relations. The fields are the procedure's results, with new ids.
+struct General {
+  engine::ProcedurePtr procedure;
+  std::vector<std::vector<ColumnId>> keys;  // for each input
+};
+
+// Calls the procedure for each row of the first input, as LATERAL does: on one row of `arguments`, and on the whole of
+// any other inputs, which are relations. The fields are the first input's, then the results. A stream stays a stream.
+struct Apply {
+  engine::ProcedurePtr procedure;
+  std::vector<ColumnId> arguments;
+  size_t results = 0;        // how many columns the procedure gives
+  bool keeps_empty = false;  // a call that gives no row gives one of NULLs
+};
+
+// Made by the planner: each row once for each list, in which field i is the list's value i.
+struct Expand {
+  std::vector<std::vector<ExprPtr>> lists;
+};
 
 // Makes a stream of a relation. The fields are the input's, then the instant.
 struct ToStream {
@@ -95,11 +168,18 @@ struct Instant {
 // A relation that never changes: one row, with no columns.
 struct OneRow {};
 
+// A relation that never changes. The rows have no weights.
+struct Values {
+  engine::Batch rows;
+};
+
 struct Node;
 using NodePtr = std::shared_ptr<const Node>;
 
 struct Node {
-  std::variant<Scan, Window, Filter, Compute, Aggregate, Join, UnionAll, ToStream, Instant, OneRow> op;
+  std::variant<Scan, Window, Filter, Compute, Aggregate, GroupingSets, Join, UnionAll, SetOperation, TopK, Over,
+               General, Apply, Expand, ToStream, Instant, OneRow, Values>
+      op;
   std::vector<NodePtr> inputs;
   Fields fields;
   Edge edge = Edge::kRelation;

@@ -58,7 +58,8 @@ struct Pruner {
       needed = ids_of(node.fields);
   }
   void operator()(Instant& /*instant*/) const {}
-  void operator()(OneRow& /*row*/) const {}
+  template <typename Op>
+  void operator()(Op& /*op*/) const {}
 };
 
 // The node with just the wanted ones of its fields.

@@ -93,7 +93,21 @@ class Membership final : public Function {
   bool has_null_ = false;
 };
 
+ColumnPtr only_row(const Batch& arguments, Failures& failures) {
+  const Bool* several = arguments.column(1).values<Bool>();
+  for (RowId row = 0; row < arguments.size(); ++row) {
+    if (several[row] != 0)
+      failures.push_back({row, "21000", "more than one row returned by a subquery used as an expression"});
+  }
+  return arguments.shared_column(0);
+}
+
 }  // namespace
+
+ExprPtr only_row_expr(ExprPtr value, ExprPtr several) {
+  const Type type = value->type;
+  return kernel_expr(only_row, {"$1", true}, type, {std::move(value), std::move(several)});
+}
 
 ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right) {
   const auto call = [&](Kernel kernel, const char* text) {

@@ -13,6 +13,8 @@ ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right);
 ExprPtr strictly_within_expr(const ExprPtr& address, const ExprPtr& network);
 // `value IN (members)`, of which there is at least one. `text` is the list as SQL.
 ExprPtr membership_expr(ExprPtr value, ColumnPtr members, const std::string& text);
+// The value of a scalar subquery. It fails where the subquery has `several` rows.
+ExprPtr only_row_expr(ExprPtr value, ExprPtr several);
 
 // What kEqual, kNotDistinct and kWithin compute.
 ColumnPtr equal_rows(const Batch& arguments, const Equality* equality);
