@@ -47,15 +47,10 @@ bool wait_and_obey(Feed& feed, Wait wait) {
 
 void relay(Feed& feed) {
   static ChunkBuffer chunk;
-  FeedStatus reported = feed.status();
-  if (!send_report({reported})) return;
   size_t size = 0;
-  while (reported.state != LinkState::kGone && wait_and_obey(feed, size > 0 ? Wait{} : feed.wait())) {
+  while (send_report({feed.status()}, std::span(chunk).first(size)) && feed.status().state != LinkState::kGone &&
+         wait_and_obey(feed, size > sizeof chunk / 2 ? Wait{} : feed.wait())) {
     size = feed.fill(chunk);
-    const FeedStatus status = feed.status();
-    if (size == 0 && status == reported) continue;
-    if (!send_report({status}, std::span(chunk).first(size))) return;
-    reported = status;
   }
 }
 

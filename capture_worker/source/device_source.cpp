@@ -43,16 +43,19 @@ class DeviceSource final : public FrameSource {
 
   Wait wait() const override {
     if (!drained()) return {};
-    return feed_ ? feed_->wait() : Wait{-1, kReopenInterval};
+    return feed_ ? feed_->wait() : Wait{-1, kQuietInterval};
   }
 
   SourceStatus status() override {
-    const FeedStatus current = feed_ ? feed_->status() : FeedStatus{.state = LinkState::kGone};
+    const FeedStatus current =
+        feed_ ? feed_->status() : FeedStatus{.read_through = time_of_day(), .state = LinkState::kGone};
     SourceStatus status;
     status.packets = packets();
     status.dropped = dropped_by_earlier_feeds_ + current.dropped;
     status.down = current.state != LinkState::kUp;
-    status.reading = options_.device;
+    status.keeps_names = current.snap_length == snap_length_ && snap_length_ >= kSnapForNames;
+    status.read_through = current.read_through;
+    if (!records_.empty()) status.read_through = std::min(status.read_through, next_record().time);
     return status;
   }
 
@@ -61,12 +64,17 @@ class DeviceSource final : public FrameSource {
     if (records_.empty() && !refill()) return std::nullopt;
     size_t count = 0;
     for (; count < limit && !records_.empty(); ++count) {
-      Record record{};
-      std::memcpy(&record, records_.data(), sizeof record);
+      const Record record = next_record();
       frames_[count] = {records_.data() + sizeof record, record.captured, record.wire_len, record.time, &interface_};
       records_ = records_.subspan(sizeof record + record.captured);
     }
     return std::span(frames_).first(count);
+  }
+
+  Record next_record() const {
+    Record record{};
+    std::memcpy(&record, records_.data(), sizeof record);
+    return record;
   }
 
   bool refill() {

@@ -25,6 +25,10 @@ SourceError damaged_file(std::string_view path, std::string_view fault) {
   return {sqlstate::kBadFileFormat, fmt::format("capture file \"{}\" is damaged: {}", path, fault)};
 }
 
+SourceError files_changed(std::string_view path) {
+  return {sqlstate::kNotInPrerequisiteState, fmt::format("\"{}\" has changed since its reading began", path)};
+}
+
 LinkType supported_link_type(uint32_t number, std::string_view source_name) {
   constexpr uint32_t kRawInFiles = 101;
   constexpr uint32_t kRawOnOpenBsd = 14;

@@ -26,6 +26,9 @@ SourceError system_error(int error, std::string_view action, std::string_view na
 
 SourceError damaged_file(std::string_view path, std::string_view fault);
 
+// They are not what an earlier reader left off in.
+SourceError files_changed(std::string_view path);
+
 // The link type with this number, in a file or on a device. Throws an error that names any other.
 LinkType supported_link_type(uint32_t number, std::string_view source_name);
 

@@ -16,11 +16,14 @@ enum class LinkState : uint8_t { kUp, kDown, kGone };
 
 struct FeedStatus {
   uint64_t dropped = 0;
+  engine::Time read_through = engine::kBeginning;  // as in SourceStatus, once the last chunk has been read
+  uint32_t snap_length = kLongestSnap;
   LinkType link = LinkType::kEthernet;
   LinkState state = LinkState::kUp;
-
-  bool operator==(const FeedStatus&) const = default;
 };
+
+// How often a quiet device says how far it has been read.
+constexpr engine::Duration kQuietInterval = 25 * engine::kMillisecond;
 
 // In a chunk, each of these is followed by the frame's captured bytes.
 struct Record {
@@ -40,7 +43,8 @@ class Feed {
   virtual size_t fill(ChunkBuffer& chunk) = 0;
   // Holds for packets that arrive from now on. None is lost by the change.
   virtual void set_snap_length(uint32_t length) = 0;
-  virtual FeedStatus status() = 0;
+  // As of the last `fill`.
+  virtual const FeedStatus& status() const = 0;
   virtual Wait wait() const = 0;
 };
 

@@ -27,16 +27,47 @@ std::vector<std::string> matching_paths(const std::string& pattern) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
-bool is_missing_file(const SourceError& error) { return error.sqlstate == sqlstate::kUndefinedFile; }
+// A directory stands for all that is in it, whatever characters its name has.
+std::string as_glob(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return path;
+  std::string pattern;
+  for (const char letter : path) {
+    if (std::strchr("*?[\\", letter) != nullptr) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern + (path.ends_with('/') ? "*" : "/*");
+}
 
 }  // namespace
 
-FileQueue::FileQueue(std::string pattern, bool follow) : pattern_(std::move(pattern)), follow_(follow) {
+FileQueue::FileQueue(const std::string& path, bool follow) : pattern_(follow ? as_glob(path) : path), follow_(follow) {
+  // A mistyped directory should not be waited for in silence.
+  if (follow && path.find_first_of("*?[") == std::string::npos && access(path.c_str(), R_OK) != 0) {
+    throw system_error(errno, "follow", path);
+  }
   scan();
   if (empty() && !follow_) {
     throw SourceError(sqlstate::kUndefinedFile, fmt::format("no file matches \"{}\"", pattern_),
                       "The path is looked up on the server, not on the client.");
   }
+}
+
+uint64_t FileQueue::go_to(const FilePosition& position) {
+  const uint64_t bytes = bytes_waiting();
+  if (follow_) {
+    const auto is_reached = [&](const Entry& entry) {
+      return entry.identity == position.file || entry.identity->time > position.file.time;
+    };
+    for (; !empty() && !is_reached(waiting_.front()); waiting_.pop_front()) begin(*waiting_.front().identity);
+    report_lost(position.file, "the capture file that was being read has gone");
+  } else {
+    if (position.files_before >= waiting_.size() || waiting_[position.files_before].identity != position.file) {
+      throw files_changed(pattern_);
+    }
+    waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<ptrdiff_t>(position.files_before));
+  }
+  return bytes - bytes_waiting();
 }
 
 uint64_t FileQueue::bytes_waiting() const {
@@ -48,80 +79,106 @@ uint64_t FileQueue::bytes_waiting() const {
 std::set<LinkType> FileQueue::link_types() const {
   std::set<LinkType> links;
   for (const Entry& entry : waiting_) {
-    if (entry.first) links.insert(entry.first->link);
+    if (entry.identity) links.insert(entry.link);
   }
   return links;
 }
 
-std::optional<FileQueue::FirstPacket> FileQueue::first_packet(CaptureFile& file) {
+void FileQueue::read_first_packet(CaptureFile& file, Entry& entry) {
   while (const auto frames = file.peek()) {
     if (frames->empty()) continue;
     const Frame& frame = frames->front();
     const std::string_view content(reinterpret_cast<const char*>(frame.data), frame.captured);
-    return FirstPacket{frame.time, std::hash<std::string_view>()(content), frame.interface->link};
+    entry.identity = {frame.time, std::hash<std::string_view>()(content)};
+    entry.link = frame.interface->link;
+    return;
   }
-  return std::nullopt;
 }
 
-FileQueue::Entry FileQueue::examine(const std::string& path, bool alone) const {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) throw system_error(errno, "open capture file", path);
-  Entry entry{path, static_cast<uint64_t>(status.st_size),
-              status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec};
-  const auto known = examined_.find(path);
-  if (known != examined_.end() && known->second.size == entry.size && known->second.changed == entry.changed) {
-    return known->second;
+FileQueue::Entry FileQueue::examine(const std::string& path, bool alone) {
+  Entry entry{path};
+  const Entry& known = examined_[path];
+  try {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0) throw system_error(errno, "open capture file", path);
+    entry.size = status.st_size;
+    entry.changed = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
+    if (known.path == path && known.size == entry.size && known.changed == entry.changed) return known;
+    CaptureFile file(path);
+    read_first_packet(file, entry);
+    // Among rotated files, the newest may well be empty.
+    if (file.unrecognised() && alone && !follow_) throw not_a_capture(path);
+  } catch (const SourceError& error) {
+    if (!follow_) throw;
+    if (error.sqlstate == sqlstate::kUndefinedFile || error.sqlstate == sqlstate::kWrongObjectType) return entry;
+    entry.fault = error.what();
+    if (entry.fault != known.fault) faults_.push_back({entry.fault, entry.fault != not_a_capture(path).what()});
   }
-  CaptureFile file(path);
-  entry.first = first_packet(file);
-  // Among rotated files, the newest may well be empty.
-  if (file.unrecognised() && alone && !follow_) throw not_a_capture(path);
   return entry;
 }
 
 void FileQueue::scan() {
   const std::vector<std::string> paths = matching_paths(pattern_);
   std::map<std::string, Entry> examined;
+  waiting_.clear();
   for (const std::string& path : paths) {
-    try {
-      const Entry& entry = examined[path] = examine(path, paths.size() == 1);
-      if (!follow_ || (entry.first && !begun_.contains(*entry.first))) waiting_.push_back(entry);
-    } catch (const SourceError& error) {
-      if (!follow_ || !is_missing_file(error)) throw;
-    }
+    const Entry& entry = examined[path] = examine(path, paths.size() == 1);
+    if (!follow_ || (entry.identity && !has_begun(*entry.identity))) waiting_.push_back(entry);
   }
   examined_ = std::move(examined);
   std::ranges::sort(waiting_, [](const Entry& left, const Entry& right) {
-    const auto start = [](const Entry& entry) { return entry.first ? entry.first->time : engine::kNever; };
+    const auto start = [](const Entry& entry) { return entry.identity ? entry.identity->time : engine::kNever; };
     if (start(left) != start(right)) return start(left) < start(right);
     return strverscmp(left.path.c_str(), right.path.c_str()) < 0;
   });
 }
 
-void FileQueue::look_for_new_files() {
+bool FileQueue::look_for_new_files() {
   // However large the directory is, looking at it takes a small share of the time.
   constexpr int kRestFactor = 20;
   const engine::Duration start = steady_time();
-  if (!empty() || start < next_look_) return;
+  if (start < next_look_) return false;
   scan();
   next_look_ = start + (steady_time() - start) * kRestFactor;
+  return true;
 }
 
-std::unique_ptr<CaptureFile> FileQueue::pop() {
-  const std::string path = std::move(waiting_.front().path);
+void FileQueue::begin(const FileIdentity& file) {
+  constexpr size_t kFilesRemembered = 100000;
+  begun_.insert(file);
+  if (begun_.size() <= kFilesRemembered) return;
+  begun_.erase(begun_.begin());
+  oldest_ = *begun_.begin();
+}
+
+// Unless it is waiting under another name.
+void FileQueue::report_lost(const FileIdentity& file, const std::string& message) {
+  if (std::ranges::any_of(waiting_, [&](const Entry& entry) { return entry.identity == file; })) return;
+  faults_.push_back({message, true});
+}
+
+FileQueue::Opened FileQueue::pop() {
+  const Entry expected = std::move(waiting_.front());
+  const FileIdentity identity = expected.identity.value_or(FileIdentity{});
   waiting_.pop_front();
-  if (!follow_) return std::make_unique<CaptureFile>(path);
+  if (!follow_) return {std::make_unique<CaptureFile>(expected.path), identity};
+  if (has_begun(identity)) return {};
+  std::string fault = fmt::format("capture file \"{}\" was overwritten before it was read", expected.path);
   try {
-    auto file = std::make_unique<CaptureFile>(path);
-    const std::optional<FirstPacket> first = first_packet(*file);
-    if (first && begun_.insert(*first).second) return file;
+    auto file = std::make_unique<CaptureFile>(expected.path);
+    Entry found;
+    read_first_packet(*file, found);
+    if (found.identity == identity) {
+      begin(identity);
+      return {std::move(file), identity};
+    }
   } catch (const SourceError& error) {
-    if (!is_missing_file(error)) throw;
-    // It may have been renamed, and should keep its place in the order.
-    waiting_.clear();
-    scan();
+    fault = error.what();
   }
-  return nullptr;
+  examined_.erase(expected.path);
+  scan();
+  report_lost(identity, fault);
+  return {};
 }
 
 }  // namespace dsms::capture

@@ -56,7 +56,12 @@ class FileSource final : public FrameSource {
       : FrameSource(options.filter),
         pace_(options.speed),
         queue_(options.path, options.follow),
-        follow_(options.follow) {
+        follow_(options.follow),
+        from_(options.from) {
+    status_.position = from_;
+    if (from_.frames > 0) bytes_of_finished_files_ = queue_.go_to(from_);
+    files_opened_ = from_.files_before;
+    bytes_waiting_ = queue_.bytes_waiting();
     const std::set<LinkType> links = queue_.link_types();
     for (const LinkType link : links) filter().check(link);
     if (links.empty()) filter().check(LinkType::kEthernet);
@@ -65,64 +70,114 @@ class FileSource final : public FrameSource {
   Wait wait() const override { return {-1, drained() ? delay_ : 0}; }
 
   SourceStatus status() override {
-    SourceStatus status;
-    status.packets = packets();
-    status.bytes_done = bytes_of_finished_files_ + (file_ ? file_->position() : 0);
-    status.bytes_total = bytes_of_finished_files_ + (file_ ? file_->size() : 0) + queue_.bytes_waiting();
-    status.ended = ended_;
-    status.reading = reading_;
-    return status;
+    status_.packets = packets();
+    status_.bytes_done = bytes_of_finished_files_ + (file_ ? file_->position() : 0);
+    status_.bytes_total = bytes_of_finished_files_ + (file_ ? file_->size() : 0) + bytes_waiting_;
+    return status_;
   }
 
  private:
   std::optional<std::span<Frame>> next_frames(size_t limit) override {
+    delay_ = 0;
+    if (take_faults()) return std::nullopt;
     // Asked before the file is read: its writer has closed it by the time that its successor is seen.
     const bool has_successor = !queue_.empty();
-    if (const auto frames = file_ ? file_->peek() : std::nullopt)
-      return take(frames->first(std::min(limit, frames->size())));
-    if (has_successor) {
+    try {
+      if (const auto frames = file_ ? file_->peek() : std::nullopt) return take(*frames, limit);
+    } catch (const SourceError& error) {
+      if (!follow_) throw;
+      skip(error.what());
       close_file();
-      file_ = queue_.pop();
-      if (file_) reading_ = file_->path();
-    } else if (follow_) {
-      queue_.look_for_new_files();
-      delay_ = kFollowInterval;
-      if (queue_.empty()) return std::nullopt;
-    } else {
-      close_file();
-      ended_ = true;
-      delay_ = 0;
       return std::nullopt;
     }
+    if (follow_ && !has_successor) return look_ahead();
+    const bool skipped = finish_file();
+    if (has_successor) open_file();
+    status_.ended = !has_successor;
+    if (skipped || status_.ended) return std::nullopt;
     return std::span<Frame>();
   }
 
-  std::optional<std::span<Frame>> take(std::span<Frame> frames) {
-    if (pace_ && !frames.empty()) {
+  // The current file is read once more after each look, so that all that was there before the look has been read.
+  std::optional<std::span<Frame>> look_ahead() {
+    if (looked_at_) {
+      status_.read_through = *std::exchange(looked_at_, std::nullopt);
+    } else if (const engine::Time now = time_of_day(); queue_.look_for_new_files()) {
+      looked_at_ = now;
+      bytes_waiting_ = queue_.bytes_waiting();
+      return std::span<Frame>();
+    }
+    delay_ = kFollowInterval;
+    return std::nullopt;
+  }
+
+  std::optional<std::span<Frame>> take(std::span<Frame> frames, size_t limit) {
+    const bool is_new = frames_to_skip_ == 0;
+    frames = frames.first(std::min<uint64_t>(frames.size(), is_new ? limit : frames_to_skip_));
+    if (is_new && pace_ && !frames.empty()) {
       frames = frames.first(pace_->due(frames));
       delay_ = pace_->delay();
       if (frames.empty()) return std::nullopt;
     }
     file_->skip(frames.size());
+    in_file_.frames += frames.size();
+    if (!is_new) {
+      frames_to_skip_ -= frames.size();
+      return std::span<Frame>();
+    }
+    if (!frames.empty()) status_.position = in_file_;
     return frames;
   }
 
+  void open_file() {
+    FileQueue::Opened opened = queue_.pop();
+    bytes_waiting_ = queue_.bytes_waiting();
+    if (!opened.file) return;
+    file_ = std::move(opened.file);
+    in_file_ = {opened.identity, files_opened_++, 0};
+    frames_to_skip_ = opened.identity == from_.file ? std::exchange(from_.frames, 0) : 0;
+  }
+
+  // Returns whether following has lost packets at the file's end.
+  bool finish_file() {
+    if (!file_) return false;
+    if (frames_to_skip_ > 0 && !follow_) throw files_changed(file_->path());
+    const bool cut_off = file_->cut_off() || frames_to_skip_ > 0;
+    if (cut_off) skip(fmt::format("capture file \"{}\" is cut off; all its whole packets were read", file_->path()));
+    close_file();
+    return cut_off && follow_;
+  }
+
   void close_file() {
-    if (!file_) return;
-    if (file_->cut_off())
-      warn(fmt::format("capture file \"{}\" is cut off; all its whole packets were read", file_->path()));
-    bytes_of_finished_files_ += file_->position();
+    bytes_of_finished_files_ += file_->size();
     file_.reset();
+  }
+
+  void skip(std::string warning) {
+    warn(std::move(warning));
+    if (follow_) ++status_.skips;
+  }
+
+  // Returns whether there were any.
+  bool take_faults() {
+    const std::vector<FileQueue::Fault> faults = queue_.take_faults();
+    for (const auto& [message, loses_packets] : faults) loses_packets ? skip(message) : warn(message);
+    return !faults.empty();
   }
 
   std::optional<Pace> pace_;
   FileQueue queue_;
   bool follow_;
+  FilePosition from_;
   std::unique_ptr<CaptureFile> file_;
-  std::string reading_;
+  FilePosition in_file_;
+  uint64_t frames_to_skip_ = 0;
+  uint64_t files_opened_ = 0;
   uint64_t bytes_of_finished_files_ = 0;
+  uint64_t bytes_waiting_ = 0;
+  std::optional<engine::Time> looked_at_;
   engine::Duration delay_ = 0;
-  bool ended_ = false;
+  SourceStatus status_;
 };
 
 }  // namespace

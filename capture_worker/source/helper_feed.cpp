@@ -91,7 +91,7 @@ class HelperFeed final : public Feed {
       report_.status.state = LinkState::kGone;
   }
 
-  FeedStatus status() override { return report_.status; }
+  const FeedStatus& status() const override { return report_.status; }
   Wait wait() const override { return {socket_.get(), engine::kSecond}; }
 
  private:

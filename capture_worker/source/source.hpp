@@ -23,15 +23,40 @@ class SourceError : public std::runtime_error {
   std::string hint;
 };
 
+// Tells a capture from others by its first packet, even after it has been renamed or compressed.
+struct FileIdentity {
+  engine::Time time = engine::kBeginning;
+  uint64_t hash = 0;
+
+  auto operator<=>(const FileIdentity&) const = default;
+};
+
+// Where reading can go on from: after so many frames of a file, filtered out or not.
+struct FilePosition {
+  FileIdentity file;
+  uint64_t files_before = 0;
+  uint64_t frames = 0;
+};
+
 struct SourceStatus {
   uint64_t packets = 0;
-  uint64_t dropped = 0;  // by the kernel
-  uint64_t bytes_done = 0;
-  uint64_t bytes_total = 0;  // of all files; 0 for a device
   bool ended = false;
-  bool down = false;    // the device is gone, and will be opened again when it is back
-  std::string reading;  // the current file, or the device
+  // All that had come by this time of day has been read, except for what the kernel holds back for kKernelDelay.
+  engine::Time read_through = engine::kBeginning;
+
+  // Of a device
+  uint64_t dropped = 0;  // by the kernel, and up to date with `read_through`
+  bool down = false;
+  bool keeps_names = false;  // the snap length is enough for the columns that come from payloads
+
+  // Of files
+  uint64_t bytes_done = 0;
+  uint64_t bytes_total = 0;
+  FilePosition position;
+  uint64_t skips = 0;  // how often packets had to be passed over while following; each ends a batch
 };
+
+constexpr engine::Duration kKernelDelay = 100 * engine::kMillisecond;
 
 // What to wait for when `read` has given nothing.
 struct Wait {
@@ -53,10 +78,11 @@ class PacketSource {
 };
 
 struct FileOptions {
-  std::string path;  // a file or a glob
+  std::string path;  // a file or a glob; with `follow`, also a directory
   std::string filter;
   std::optional<double> speed;
-  bool follow = false;  // waits for the last file to grow, and for new ones to match
+  bool follow = false;  // waits for the last file to grow and for new ones to match, and passes over bad ones
+  FilePosition from{};
 };
 
 struct DeviceOptions {

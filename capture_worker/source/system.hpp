@@ -34,4 +34,9 @@ inline engine::Duration steady_time() {
   return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
 }
 
+inline engine::Time time_of_day() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return engine::kUnixEpoch + std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+}
+
 }  // namespace dsms::capture

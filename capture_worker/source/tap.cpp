@@ -20,7 +20,9 @@ namespace {
 
 // The kernel hands over a block of 128 KiB when it is full or this old, so a reader can stall for seconds.
 constexpr int kBufferSize = 32 << 20;
-constexpr engine::Duration kBlockTimeout = 50 * engine::kMillisecond;
+constexpr engine::Duration kBlockTimeout = 32 * engine::kMillisecond;
+// A block may miss one firing of the timer, which itself is coarse.
+static_assert(3 * kBlockTimeout <= kKernelDelay);
 
 // The kernel shows each loopback packet twice. libpcap hides the first, but would count it when it is dropped.
 constexpr auto kSkipOutgoingLoopback = std::to_array<sock_filter>({
@@ -68,10 +70,12 @@ class Tap final : public Feed {
     if (setsockopt(pcap_fileno(handle_.get()), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) != 0) {
       throw system_error(errno, "set the filter of device", device_);
     }
+    status_.snap_length = length;
   }
 
   size_t fill(ChunkBuffer& chunk) override {
     Output output{handle_.get(), chunk.data(), chunk.data() + chunk.size()};
+    const engine::Time start = time_of_day();
     int result = 0;
     do {
       result = pcap_dispatch(handle_.get(), -1, append_record, reinterpret_cast<u_char*>(&output));
@@ -79,8 +83,10 @@ class Tap final : public Feed {
     } while (output.has_room() && (result > 0 || result == PCAP_ERROR_BREAK));
     if (result == PCAP_ERROR && !failed_at_) failed_at_ = steady_time();
     const size_t size = output.next - chunk.data();
+    status_.read_through = std::max(status_.read_through, output.has_room() ? start : output.last_time);
+    count_drops();
     // The last packets of a deleted device are still in a block that has yet to time out.
-    if (failed_at_ && size == 0 && steady_time() > *failed_at_ + 3 * kBlockTimeout) {
+    if (failed_at_ && size == 0 && steady_time() > *failed_at_ + kKernelDelay) {
       status_.state = LinkState::kGone;
     } else {
       status_.state = is_down() ? LinkState::kDown : LinkState::kUp;
@@ -88,24 +94,15 @@ class Tap final : public Feed {
     return size;
   }
 
-  FeedStatus status() override {
-    if (pcap_stat counts{}; pcap_stats(handle_.get(), &counts) == 0) {
-      // libpcap's count wraps at 32 bits.
-      status_.dropped += static_cast<uint32_t>(counts.ps_drop - static_cast<uint32_t>(status_.dropped));
-    }
-    return status_;
-  }
-
-  Wait wait() const override {
-    if (is_down()) return {-1, kBlockTimeout};
-    return {pcap_get_selectable_fd(handle_.get()), engine::kSecond};
-  }
+  const FeedStatus& status() const override { return status_; }
+  Wait wait() const override { return {is_down() ? -1 : pcap_get_selectable_fd(handle_.get()), kQuietInterval}; }
 
  private:
   struct Output {
     pcap_t* handle;
     uint8_t* next;
     uint8_t* end;
+    engine::Time last_time = engine::kBeginning;
 
     bool has_room() const { return static_cast<size_t>(end - next) >= sizeof(Record) + kLongestSnap; }
   };
@@ -117,7 +114,17 @@ class Tap final : public Feed {
     std::memcpy(output.next, &record, sizeof record);
     std::memcpy(output.next + sizeof record, data, record.captured);
     output.next += sizeof record + record.captured;
+    output.last_time = record.time;
     if (!output.has_room()) pcap_breakloop(output.handle);
+  }
+
+  // The kernel counts from the last time that it was asked. pcap_stats would also read files in /sys.
+  void count_drops() {
+    tpacket_stats counts{};
+    socklen_t size = sizeof counts;
+    if (getsockopt(pcap_fileno(handle_.get()), SOL_PACKET, PACKET_STATISTICS, &counts, &size) == 0) {
+      status_.dropped += counts.tp_drops;
+    }
   }
 
   // libpcap asks to be polled while the link is down, since nothing would wake it if the device were deleted.

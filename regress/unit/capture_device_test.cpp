@@ -139,14 +139,25 @@ TEST_P(Devices, TheSnapLengthWidensWithoutLoss) {
     EXPECT_EQ(read_rows(*source, "interface dst_port", 1), Rows{"far 443"});
     send(hello, 100);
     read_rows(*source, "tls_server_name", 100);
-    // The helper obeys a moment later.
-    size_t sent = 101;
-    for (Rows names; names != Rows{"example.org"} && sent < 200; ++sent) {
-      send(hello);
-      names = read_rows(*source, "tls_server_name", 1);
-    }
-    EXPECT_LT(sent, 200);
-    EXPECT_EQ(source->status().packets, sent);
+    read_until(*source, "tls_server_name", [&](size_t) { return source->status().keeps_names; });
+    send(hello);
+    EXPECT_EQ(read_rows(*source, "tls_server_name", 1), Rows{"example.org"});
+    EXPECT_EQ(source->status().packets, 102);
+    read_ready(*source, "dst_port");
+    EXPECT_FALSE(source->status().keeps_names);
+  });
+}
+
+TEST_P(Devices, ItIsReadThroughATimeOnlyOnceAllEarlierPacketsAreOut) {
+  in_namespace([this] {
+    constexpr size_t kSent = 5000;
+    const auto source = open("far");
+    send(udp_frame(9, std::string(100, 'x')), kSent);
+    const engine::Time settled = capture::time_of_day() + capture::kKernelDelay;
+    while (capture::time_of_day() < settled) usleep(1000);
+    size_t count = 0;
+    while (source->status().read_through < settled) count += source->read(0, 7).size();
+    EXPECT_EQ(count, kSent);
   });
 }
 

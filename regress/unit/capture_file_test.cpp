@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "capture_worker/source/system.hpp"
 #include "regress/unit/packet_builder.hpp"
 #include "regress/unit/packet_rows.hpp"
 
@@ -169,6 +170,56 @@ TEST_F(CaptureFiles, FollowsGrowingRotatedAndCompressedFiles) {
   EXPECT_EQ(read_rows(source, "dst_port", 2), ports(6, 7));
   EXPECT_FALSE(source.status().ended);
   EXPECT_EQ(source.take_warnings(), Rows{});
+}
+
+TEST_F(CaptureFiles, ReadingGoesOnFromAnyPosition) {
+  write("a", pcap(1, 200));
+  write("b", gzip(pcap(201, 400)));
+  for (const bool follow : {false, true}) {
+    for (const int count : {1, 130, 200, 201, 400}) {
+      const std::string filter = "not port 300";
+      Rows rows = rows_of(open("*", filter, {}, follow).read(column_set("dst_port"), count), "dst_port");
+      const auto rest = capture::open_files({path("*"), filter, {}, follow, source_->status().position});
+      for (const std::string& row : read_rows(*rest, "dst_port", 399 - rows.size())) rows.push_back(row);
+      EXPECT_EQ(read_ready(*rest, "dst_port"), Rows{});
+      rows.insert(rows.begin() + 299, "300");
+      EXPECT_EQ(rows, ports(1, 400)) << count;
+      EXPECT_EQ(rest->status().bytes_done, rest->status().bytes_total);
+      EXPECT_EQ(rest->take_warnings(), Rows{});
+    }
+  }
+}
+
+TEST_F(CaptureFiles, AChangedFileIsNoticedWhenReadingGoesOn) {
+  write("a", pcap(1, 9));
+  open("*").read(0, 5);
+  const auto go_on = [&](bool follow) {
+    return capture::open_files({path("*"), "", {}, follow, source_->status().position});
+  };
+  for (const std::string& content : {pcap(1, 3), pcap(11, 19)}) {
+    write("a", content);
+    EXPECT_EQ(error_of([&] { read_ready(*go_on(false), "ts"); }).substr(0, 5), "55000");
+  }
+  const auto follower = go_on(true);
+  EXPECT_EQ(read_rows(*follower, "dst_port", 9), ports(11, 19));
+  EXPECT_EQ(follower->status().skips, 1);
+}
+
+TEST_F(CaptureFiles, FollowingADirectoryPassesOverWhatItCannotRead) {
+  write("notes", "not a capture");
+  std::filesystem::create_directory(path("folder"));
+  write("a", pcap(1, 2) + std::string(16, '\xff'));
+  write("b", pcap(3, 4) + "cut");
+  write("c", pcap(5, 6));
+  write("d", pcap(7, 8));
+  capture::PacketSource& source = open("", "", {}, true);
+  write("c", pcap(9, 10));
+  const engine::Time written = capture::time_of_day();
+  EXPECT_EQ(read_until(source, "dst_port", [&](size_t) { return source.status().read_through >= written; }),
+            (Rows{"1", "2", "3", "4", "7", "8", "9", "10"}));
+  EXPECT_EQ(source.status().skips, 3);
+  EXPECT_EQ(source.take_warnings().size(), 4);
+  EXPECT_EQ(error_of([&] { open("missing", "", {}, true); }).substr(0, 5), "58P01");
 }
 
 TEST_F(CaptureFiles, SpeedHoldsPacketsBack) {
