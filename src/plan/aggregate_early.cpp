@@ -2,6 +2,7 @@
 // together would therefore all have met the same fate on the way, whatever a joined table holds then or later.
 #include <algorithm>
 
+#include "engine/aggregate/functions.hpp"
 #include "engine/operator/window_bounds.hpp"
 #include "plan/rewrites.hpp"
 
@@ -28,13 +29,33 @@ struct Partials {
 // it must see, and reject, single rows.
 NodePtr fold(const NodePtr& node, Partials wanted, ColumnMaker& maker);
 
+NodePtr fold_panes(const NodePtr& window, const Partials& wanted, const engine::WindowSpec& panes) {
+  const Fields keys = only(window->fields, wanted.kept);
+  return make_node({Aggregate{columns_for(keys), wanted.calls, panes, true}, window->inputs,
+                    concatenated(keys, wanted.results), Edge::kStream});
+}
+
 NodePtr fold_window(const NodePtr& node, const Partials& wanted) {
   const engine::WindowSpec& spec = as<Window>(node)->spec;
   // Such a window keeps nothing, so there is nothing to save.
   if (!spec.range && !spec.slide && !wanted.under_join) return nullptr;
-  const Fields keys = only(node->fields, wanted.kept);
-  return with_inputs(node, {make_node({Aggregate{columns_for(keys), wanted.calls, spec, true}, node->inputs,
-                                       concatenated(keys, wanted.results), Edge::kStream})});
+  return with_inputs(node, {fold_panes(node, wanted, spec)});
+}
+
+// Rows of one partition and one instant are in the same session, so only their first and last times matter.
+NodePtr fold_sessions(const NodePtr& node, Partials wanted, ColumnMaker& maker) {
+  Window window = *as<Window>(node);
+  if (window.spec.session_max || window.last_time) return nullptr;
+  wanted.kept.insert(window.partition.begin(), window.partition.end());
+  const ExprPtr time = column_expr(node->fields[position_of(node->fields, window.time)]);
+  const auto add_time = [&](const char* name, engine::Extreme extreme) {
+    wanted.calls.push_back({extreme_function(name, time->type, extreme), time, false});
+    return wanted.results.emplace_back(maker.make(call_text(wanted.calls.back()), time->type)).id;
+  };
+  window.time = add_time("min", engine::Extreme::kLeast);
+  window.last_time = add_time("max", engine::Extreme::kGreatest);
+  const NodePtr panes = fold_panes(node, wanted, {});
+  return make_node({std::move(window), {panes}, panes->fields, node->edge});
 }
 
 NodePtr fold_compute(const NodePtr& node, Partials wanted, ColumnMaker& maker) {
@@ -97,9 +118,15 @@ NodePtr fold(const NodePtr& node, Partials wanted, ColumnMaker& maker) {
   if (is_by_time(node)) return fold_window(node, wanted);
   if (as<Compute>(node)) return fold_compute(node, std::move(wanted), maker);
   if (as<Join>(node)) return fold_join(node, std::move(wanted), maker);
-  const auto* filter = as<Filter>(node);
-  if (filter == nullptr || can_fail(filter->condition)) return nullptr;
-  add_columns(wanted.kept, {filter->condition});
+  if (const auto* window = as<Window>(node); window != nullptr && window->spec.session_gap)
+    return fold_sessions(node, std::move(wanted), maker);
+  if (const auto* expand = as<Expand>(node)) {
+    for (const Exprs& list : expand->lists) add_columns(wanted.kept, list);
+  } else if (const auto* filter = as<Filter>(node); filter != nullptr && !can_fail(filter->condition)) {
+    add_columns(wanted.kept, {filter->condition});
+  } else {
+    return nullptr;
+  }
   const NodePtr input = fold(node->inputs[0], std::move(wanted), maker);
   return input ? with_inputs(node, {input}) : nullptr;
 }

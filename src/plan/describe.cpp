@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "plan/plan.hpp"
-#include "plan/tree.hpp"
+#include "plan/rewrites.hpp"
 
 namespace dsms::plan {
 
@@ -32,6 +32,7 @@ Label label(const Scan& scan, const Node& node) {
 }
 
 Label label(const Window& window, const Node& /*node*/) {
+  if (window.spec.session_gap) return {"Session Window", window.spec.text};
   if (window.spec.rows) return {"Rows Window", window.spec.text};
   return {window.spec.range ? "Range Window" : "Unbounded Window", window.spec.text};
 }
@@ -53,9 +54,10 @@ Label label(const Aggregate& aggregate, const Node& /*node*/) {
 }
 
 Label label(const Join& join, const Node& node) {
-  constexpr std::array kKinds{"", "Left", "Right", "Full", "Semi", "Anti"};
+  constexpr std::array kKinds{"", "Left", "Right", "Full", "Semi", "Anti", "Mark", "Single"};
   const char* method = "Nested Loop";
   if (!join.keys.empty()) method = join.keys[0]->op == engine::Op::kWithin ? "Prefix" : "Hash";
+  if (const engine::RangeEnds ends = ranges_of(node)[0]; ends.low || ends.high) method = "Range";
   const std::string keys = join.keys.empty() ? "" : to_text(conjunction(join.keys));
   const std::string rest = conjuncts(join.condition).empty() ? "" : to_text(join.condition);
   return {
@@ -75,10 +77,60 @@ Label label(const Instant& /*instant*/, const Node& /*node*/) { return {"Instant
 
 Label label(const OneRow& /*row*/, const Node& /*node*/) { return {"One Row", ""}; }
 
-template <typename Op>
-Label label(const Op& /*op*/, const Node& /*node*/) {
-  throw std::logic_error("no operator runs this plan");
+Label label(const Values& values, const Node& /*node*/) {
+  return {"Values", fmt::format("{} {}", values.rows.size(), values.rows.size() == 1 ? "row" : "rows")};
 }
+
+Label label(const SetOperation& operation, const Node& /*node*/) {
+  return {
+      phrase({operation.kind == SetOperation::Kind::kExcept ? "Except" : "Intersect", operation.all ? "All" : ""}, " "),
+      ""};
+}
+
+std::string name_of(ColumnId id, const Node& node) {
+  const Fields& fields = node.inputs[0]->fields;
+  return fields[position_of(fields, id)].name;
+}
+
+std::string for_each_text(const std::vector<ColumnId>& partition, const Node& node) {
+  return partition.empty() ? "" : "for each " + listed(partition, [&](ColumnId id) { return name_of(id, node); });
+}
+
+constexpr std::array kNumberings{"row_number", "rank", "dense_rank"};
+
+Label label(const TopK& top, const Node& node) {
+  const std::string order = listed(top.order, [&](const engine::SortKey& key) {
+    return name_of(key.column, node) + (key.descending ? " DESC" : "");
+  });
+  return {"Top-K", phrase({kNumberings[static_cast<size_t>(top.numbering)],
+                           top.offset > 0 ? fmt::format("offset {}", top.offset) : "",
+                           top.limit ? fmt::format("limit {}", *top.limit) : "", top.with_ties ? "with ties" : "",
+                           order.empty() ? "" : "by " + order, for_each_text(top.partition, node)},
+                          " ")};
+}
+
+std::string over_text(const engine::OverCall& call) {
+  using enum engine::OverCall::Kind;
+  if (call.kind == kNumber) return fmt::format("{}()", kNumberings[static_cast<size_t>(call.numbering)]);
+  if (call.kind == kAggregate) return call_text(call.call);
+  return fmt::format("{}({})", call.kind == kLag ? "lag" : "first_value", to_text(call.call.argument));
+}
+
+Label label(const Over& over, const Node& node) {
+  return {"Window Functions", phrase({listed(over.calls, over_text), for_each_text(over.partition, node)}, " ")};
+}
+
+Label label(const General& general, const Node& node) {
+  return {"General", phrase({general.procedure->text(), for_each_text(general.keys[0], node)}, " ")};
+}
+
+Label label(const Apply& apply, const Node& /*node*/) { return {"Apply", apply.procedure->text()}; }
+
+Label label(const Expand& expand, const Node& /*node*/) {
+  return {"Expand", fmt::format("{} grouping sets", expand.lists.size())};
+}
+
+Label label(const GroupingSets& /*sets*/, const Node& /*node*/) { throw std::logic_error("a plan was not lowered"); }
 
 void describe_node(const NodePtr& node, int depth, std::vector<OperatorDescription>& lines) {
   // A projection is done by the operator under it.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/expression/comparison.hpp"
 #include "plan/rewrites.hpp"
 
 namespace dsms::plan {
@@ -35,7 +36,8 @@ NodePtr extract_from_join(const NodePtr& node, ColumnMaker& maker) {
     std::erase(terms, key);
   }
   join.condition = conjunction(std::move(terms));
-  return make_projection(make_join(std::move(join), sides[0].finish(), sides[1].finish()), node->fields);
+  return make_projection(make_join(std::move(join), sides[0].finish(), sides[1].finish(), added_fields(node)),
+                         node->fields);
 }
 
 NodePtr extract_from_aggregate(const NodePtr& node, ColumnMaker& maker) {
@@ -48,21 +50,59 @@ NodePtr extract_from_aggregate(const NodePtr& node, ColumnMaker& maker) {
   return make_node({std::move(aggregate), {input.finish()}, node->fields, node->edge});
 }
 
+NodePtr extract_from_over(const NodePtr& node, ColumnMaker& maker) {
+  Over over = *as<Over>(node);
+  Extension input(node->inputs[0], maker);
+  for (engine::OverCall& each : over.calls) {
+    if (each.call.argument) each.call.argument = input.column_for(each.call.argument);
+  }
+  const NodePtr same_input = make_node({std::move(over), node->inputs, node->fields, node->edge});
+  return make_projection(with_inputs(same_input, {input.finish()}), node->fields);
+}
+
 }  // namespace
 
-std::optional<size_t> key_side(const ExprPtr& term, const Fields& left, const Fields& right) {
-  if (term->op != Op::kEqual && term->op != Op::kNotDistinct && term->op != Op::kWithin) return std::nullopt;
+std::optional<size_t> first_side(const ExprPtr& term, const Fields& left, const Fields& right) {
   const Exprs& arguments = term->arguments;
-  if (columns_of(arguments[0]).empty() || columns_of(arguments[1]).empty()) return std::nullopt;
+  if (arguments.size() != 2 || columns_of(arguments[0]).empty() || columns_of(arguments[1]).empty())
+    return std::nullopt;
   for (size_t side = 0; side < 2; ++side) {
     if (reads_only(arguments[side], left) && reads_only(arguments[1 - side], right)) return side;
   }
   return std::nullopt;
 }
 
+std::optional<size_t> key_side(const ExprPtr& term, const Fields& left, const Fields& right) {
+  if (term->op != Op::kEqual && term->op != Op::kNotDistinct && term->op != Op::kWithin) return std::nullopt;
+  return first_side(term, left, right);
+}
+
+std::array<engine::RangeEnds, 2> ranges_of(const Node& node) {
+  const Join& join = std::get<Join>(node.op);
+  std::array<engine::RangeEnds, 2> ranges;
+  if (!join.keys.empty() && join.keys[0]->op == Op::kWithin) return ranges;
+  Exprs terms = conjuncts(join.condition);
+  // An equality that could not be a key, since it can fail, is the narrowest of ranges.
+  std::ranges::stable_partition(terms, [](const ExprPtr& term) { return term->op == Op::kEqual; });
+  for (const ExprPtr& term : terms) {
+    const auto comparison = engine::comparison_of(term);
+    const auto first = first_side(term, node.inputs[0]->fields, node.inputs[1]->fields);
+    if ((!comparison && term->op != Op::kEqual) || !first || !can_end_range(term->arguments[0]->type)) continue;
+    for (size_t lesser = 0; lesser < 2; ++lesser) {
+      const size_t side = *first ^ lesser;
+      if (ranges[side].low || (comparison && (*comparison <= engine::Comparison::kLessOrEqual) != (lesser == 0)))
+        continue;
+      ranges[side].low = term->arguments[lesser];
+      ranges[1 - side].high = term->arguments[1 - lesser];
+    }
+  }
+  return ranges;
+}
+
 NodePtr extract_keys(const NodePtr& root, ColumnMaker& maker) {
   return bottom_up(root, [&](const NodePtr& node) {
     if (as<Join>(node)) return extract_from_join(node, maker);
+    if (as<Over>(node)) return extract_from_over(node, maker);
     return as<Aggregate>(node) ? extract_from_aggregate(node, maker) : node;
   });
 }

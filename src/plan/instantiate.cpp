@@ -1,15 +1,21 @@
 #include <map>
 
 #include "engine/operator/aggregation.hpp"
+#include "engine/operator/apply.hpp"
+#include "engine/operator/general.hpp"
 #include "engine/operator/join.hpp"
 #include "engine/operator/output.hpp"
+#include "engine/operator/over.hpp"
 #include "engine/operator/range_window.hpp"
 #include "engine/operator/row_operators.hpp"
 #include "engine/operator/rows_window.hpp"
+#include "engine/operator/session_window.hpp"
+#include "engine/operator/set_operation.hpp"
 #include "engine/operator/source.hpp"
+#include "engine/operator/top_k.hpp"
 #include "engine/operator/union_all.hpp"
 #include "plan/plan.hpp"
-#include "plan/tree.hpp"
+#include "plan/rewrites.hpp"
 
 namespace dsms::plan {
 
@@ -21,6 +27,18 @@ engine::Positions positions_of(const Exprs& columns, const Fields& fields) {
   engine::Positions positions;
   for (const ExprPtr& column : columns) positions.push_back(position_of(fields, column->column));
   return positions;
+}
+
+engine::Positions positions_of(const std::vector<ColumnId>& ids, const Fields& fields) {
+  engine::Positions positions;
+  for (const ColumnId id : ids) positions.push_back(position_of(fields, id));
+  return positions;
+}
+
+std::vector<Fields> input_fields(const Node& node) {
+  std::vector<Fields> fields;
+  for (const NodePtr& input : node.inputs) fields.push_back(input->fields);
+  return fields;
 }
 
 // Finds the fields of those of an input's columns that are read.
@@ -84,11 +102,12 @@ class Builder {
   }
 
   OperatorPtr make(const Window& window, const Node& node) {
-    if (window.spec.session_gap) throw std::logic_error("no operator runs session windows");
-    if (!window.spec.rows) return create<engine::RangeWindow>(window.spec);
-    engine::Positions partition;
-    for (const ColumnId id : window.partition) partition.push_back(position_of(node.fields, id));
-    return create<engine::RowsWindow>(window.spec, node.fields, partition, position_of(node.fields, window.time));
+    if (!window.spec.rows && !window.spec.session_gap) return create<engine::RangeWindow>(window.spec);
+    const engine::Positions partition = positions_of(window.partition, node.fields);
+    const size_t time = position_of(node.fields, window.time);
+    if (window.spec.rows) return create<engine::RowsWindow>(window.spec, node.fields, partition, time);
+    const engine::SessionWindow::Times times{time, position_of(node.fields, window.last_time.value_or(window.time))};
+    return create<engine::SessionWindow>(window.spec, node.fields, partition, times);
   }
 
   OperatorPtr make(const Filter& filter, const Node& node) {
@@ -106,7 +125,8 @@ class Builder {
     const engine::AggregationSpec spec{input->fields,   node.fields, positions_of(aggregate.keys, input->fields),
                                        aggregate.calls, sameness,    !only_grows(input)};
     return aggregate.panes ? create<engine::PaneAggregation>(spec, *aggregate.panes)
-                           : create<engine::RelationAggregation>(spec);
+                           : create<engine::RelationAggregation>(
+                                 spec, aggregate.keys.empty() ? engine::Batch(1) : aggregate.standing);
   }
 
   OperatorPtr make(const Join& join, const Node& node) {
@@ -118,6 +138,9 @@ class Builder {
       if (node.inputs[side]->edge == Edge::kStream) spec.stream_side = side;
     }
     if (join.kind == JoinKind::kSemi) spec.alone[0] = Alone::kMatched;
+    if (join.kind == JoinKind::kMark) spec.alone[0] = Alone::kMarked;
+    if (join.kind == JoinKind::kSingle) spec.alone[0] = Alone::kWithOnly;
+    spec.ranges = ranges_of(node);
     spec.emits_pairs = has_pairs(join.kind);
     for (const ExprPtr& key : join.keys) {
       const size_t left = reads_only(key->arguments[0], spec.fields[0]) ? 0 : 1;
@@ -145,11 +168,51 @@ class Builder {
 
   OperatorPtr make(const Instant& /*instant*/, const Node& /*node*/) { return create<engine::Instant>(); }
 
-  OperatorPtr make(const OneRow& /*row*/, const Node& /*node*/) { return create<engine::OneRow>(); }
+  OperatorPtr make(const OneRow& /*row*/, const Node& /*node*/) { return create<engine::Values>(engine::Batch(1)); }
 
-  template <typename Op>
-  OperatorPtr make(const Op& /*op*/, const Node& /*node*/) {
-    throw std::logic_error("no operator runs this plan");
+  OperatorPtr make(const Values& values, const Node& /*node*/) { return create<engine::Values>(values.rows); }
+
+  OperatorPtr make(const SetOperation& operation, const Node& node) {
+    return create<engine::SetOperation>(types_of(node.fields), operation.kind == SetOperation::Kind::kIntersect,
+                                        operation.all);
+  }
+
+  OperatorPtr make(const TopK& top, const Node& node) {
+    const NodePtr& input = node.inputs[0];
+    const int64_t last = top.offset + std::min(top.limit.value_or(INT64_MAX), INT64_MAX - top.offset);
+    return create<engine::TopK>(engine::TopKSpec{input->fields, positions_of(top.partition, input->fields), top.order,
+                                                 top.offset, last, top.numbering, top.with_ties, top.numbered,
+                                                 !only_grows(input)});
+  }
+
+  OperatorPtr make(const Over& over, const Node& node) {
+    const Fields& input = node.inputs[0]->fields;
+    return create<engine::Over>(input, positions_of(over.partition, input), position_of(input, over.time), over.calls);
+  }
+
+  OperatorPtr make(const General& general, const Node& node) {
+    engine::GeneralSpec spec{general.procedure, input_fields(node), {}, types_of(node.fields)};
+    for (size_t i = 0; i < node.inputs.size(); ++i) spec.keys.push_back(positions_of(general.keys[i], spec.inputs[i]));
+    return create<engine::General>(spec);
+  }
+
+  OperatorPtr make(const Apply& apply, const Node& node) {
+    const std::vector<Fields> inputs = input_fields(node);
+    const auto procedure =
+        lateral_procedure(apply.procedure, positions_of(apply.arguments, inputs[0]), apply.keeps_empty);
+    if (node.edge == Edge::kStream || (inputs.size() == 1 && only_grows(node.inputs[0])))
+      return create<engine::Apply>(procedure, inputs);
+    std::vector<engine::Positions> keys(inputs.size());
+    keys[0] = engine::all_positions(inputs[0].size());
+    return create<engine::General>(engine::GeneralSpec{procedure, inputs, keys, types_of(node.fields), true});
+  }
+
+  OperatorPtr make(const Expand& expand, const Node& node) {
+    return create<engine::Expand>(expand.lists, node.inputs[0]->fields);
+  }
+
+  static OperatorPtr make(const GroupingSets& /*sets*/, const Node& /*node*/) {
+    throw std::logic_error("a plan was not lowered");
   }
 
   const Plan& plan_;

@@ -47,6 +47,8 @@ struct Window {
   engine::WindowSpec spec;
   std::vector<ColumnId> partition;
   ColumnId time = 0;  // the rows' time
+  // Set by the planner, where a row of a session stands for several: the time of the last of them.
+  std::optional<ColumnId> last_time{};
 };
 
 struct Filter {
@@ -64,7 +66,8 @@ struct Aggregate {
   std::vector<engine::AggregateCall> calls;
   // Set by the planner: takes a stream, and gives one with a row for each group in each of this window's panes.
   std::optional<engine::WindowSpec> panes{};
-  bool partial = false;  // a later Aggregate combines the results
+  bool partial = false;      // a later Aggregate combines the results
+  engine::Batch standing{};  // set by the planner: the keys of groups that have a row even when they are empty
 };
 
 // GROUPING SETS. The fields are those of an Aggregate, and then an integer: the number of the row's set, from 0.
@@ -84,7 +87,6 @@ enum class JoinKind : uint8_t {
   kAnti,    // the same
   kMark,    // the same, then a new boolean: whether the row has a match
   kSingle,  // both inputs' fields, then a new boolean: whether it has several. Unless it has one, the second's are NULL
-  kLongest,  // made by the planner: the first input's fields, then the longest network that holds the address, or NULL
 };
 
 // One input may be a stream, if the other's unmatched rows are not kept: each of its rows is matched as of its own
@@ -92,12 +94,12 @@ enum class JoinKind : uint8_t {
 struct Join {
   JoinKind kind = JoinKind::kInner;
   ExprPtr condition;
-  // Taken out of the condition by the planner: tests between a column of each input that an index serves.
+  // Taken out of the condition by the planner: equalities, or one kWithin, between a column of each input.
   std::vector<ExprPtr> keys{};
   // For kMark, as in `x = ANY (...)`: the mark is then the three-valued OR of this over the row's matches.
   ExprPtr test{};
   // For kInner and kLeft: a kWithin of an address of the first input and a network of the second. It is one more term
-  // of the condition, and holds only for the longest such network in the second input.
+  // of the condition, and of a row's matches only those with the longest network are kept.
   ExprPtr longest{};
 };
 
@@ -147,7 +149,7 @@ struct Apply {
   bool keeps_empty = false;  // a call that gives no row gives one of NULLs
 };
 
-// Made by the planner: each row once for each list, in which field i is the list's value i.
+// Made by the planner: each row once for each list. The fields are the input's, then the list's values.
 struct Expand {
   std::vector<std::vector<ExprPtr>> lists;
 };

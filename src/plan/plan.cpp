@@ -42,7 +42,7 @@ size_t input_number(const std::vector<Input>& inputs, const Source& source) {
 
 Plan optimise(const Query& query) {
   ColumnMaker maker(query.next_id);
-  NodePtr root = push_filters(fix_schedules(query.root));
+  NodePtr root = push_filters(lower(fix_schedules(query.root), maker));
   root = prune_columns(extract_keys(root, maker));
   root = prune_columns(push_computes(root, maker));
   root = aggregate_early(root, query.tick, maker);
@@ -53,7 +53,7 @@ Plan optimise(const Query& query) {
 
 Plan plan_as_written(const Query& query) {
   ColumnMaker maker(query.next_id);
-  return make_plan(query, extract_keys(fix_schedules(query.root), maker));
+  return make_plan(query, extract_keys(lower(fix_schedules(query.root), maker), maker));
 }
 
 }  // namespace dsms::plan

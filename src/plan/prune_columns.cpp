@@ -25,7 +25,8 @@ struct Pruner {
   void operator()(Scan& scan) const { drop_unwanted(scan.columns, node.fields, needed); }
   void operator()(Window& window) const {
     needed.insert(window.partition.begin(), window.partition.end());
-    if (window.spec.rows || window.spec.session_gap) needed.insert(window.time);
+    if (window.spec.rows || window.spec.session_gap)
+      needed.insert({window.time, window.last_time.value_or(window.time)});
   }
   void operator()(Filter& filter) const { add_columns(needed, {filter.condition}); }
   void operator()(Compute& compute) const {
@@ -58,8 +59,40 @@ struct Pruner {
       needed = ids_of(node.fields);
   }
   void operator()(Instant& /*instant*/) const {}
-  template <typename Op>
-  void operator()(Op& /*op*/) const {}
+  void operator()(OneRow& /*row*/) const {}
+  void operator()(Values& values) const {
+    engine::Positions kept = engine::all_positions(node.fields.size());
+    drop_unwanted(kept, node.fields, needed);
+    values.rows = values.rows.project(kept);
+  }
+  void operator()(TopK& top) const {
+    if (top.numbered && !needed.contains(node.fields.back().id)) {
+      top.numbered = false;
+      node.fields.pop_back();
+    }
+    needed.insert(top.partition.begin(), top.partition.end());
+    for (const engine::SortKey& key : top.order) needed.insert(key.column);
+  }
+  void operator()(Over& over) const {
+    drop_unwanted(over.calls, node.fields, needed);
+    needed.insert(over.partition.begin(), over.partition.end());
+    needed.insert(over.time);
+    for (const engine::OverCall& each : over.calls) add_columns(needed, {each.call.argument});
+  }
+  void operator()(Expand& expand) const {
+    for (const Exprs& list : expand.lists) add_columns(needed, list);
+  }
+  void operator()(Apply& apply) const {
+    needed.insert(apply.arguments.begin(), apply.arguments.end());
+    need_inputs(1);
+  }
+  void operator()(SetOperation& /*operation*/) const { need_inputs(0); }
+  void operator()(General& /*general*/) const { need_inputs(0); }
+  void operator()(GroupingSets& /*sets*/) const { need_inputs(0); }
+
+  void need_inputs(size_t first) const {
+    for (size_t i = first; i < node.inputs.size(); ++i) needed.merge(ids_of(node.inputs[i]->fields));
+  }
 };
 
 // The node with just the wanted ones of its fields.

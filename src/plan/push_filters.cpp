@@ -9,11 +9,6 @@ namespace {
 
 NodePtr push(const NodePtr& node, Exprs terms);
 
-Exprs followed_by(Exprs first, const Exprs& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 // Removes and returns the terms that cannot fail and read only these fields.
 Exprs take_safe_terms(Exprs& terms, const Fields& fields) {
   const auto taken = std::ranges::stable_partition(
@@ -81,7 +76,8 @@ NodePtr through_other_join(const NodePtr& node, Exprs above) {
     if (!is_padded(kind, side)) below = followed_by(std::move(below), take_safe_terms(above, inputs[side]->fields));
     inputs[side] = push(inputs[side], std::move(below));
   }
-  return make_filter(make_join({kind, conjunction(std::move(on))}, inputs[0], inputs[1]), std::move(above));
+  return make_filter(make_join({kind, conjunction(std::move(on))}, inputs[0], inputs[1], added_fields(node)),
+                     std::move(above));
 }
 
 // The node, filtered by the terms.
@@ -95,7 +91,12 @@ NodePtr push(const NodePtr& node, Exprs terms) {
     return join->kind == JoinKind::kInner ? through_inner_joins(node, terms)
                                           : through_other_join(node, std::move(terms));
   }
-  return make_filter(map_inputs(node, push_filters), std::move(terms));
+  std::vector<NodePtr> inputs;
+  for (const NodePtr& input : node->inputs) {
+    const bool takes_rows_singly = as<Apply>(node) && inputs.empty();
+    inputs.push_back(push(input, takes_rows_singly ? take_safe_terms(terms, input->fields) : Exprs()));
+  }
+  return make_filter(with_inputs(node, std::move(inputs)), std::move(terms));
 }
 
 }  // namespace

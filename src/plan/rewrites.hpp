@@ -1,12 +1,16 @@
 // The rewrites, in the order in which `optimise` first runs them. Each keeps the root's columns and their order.
 #pragma once
 
+#include "engine/operator/range_index.hpp"
 #include "plan/tree.hpp"
 
 namespace dsms::plan {
 
 // Gives each ToStream its schedule, before other rewrites move or drop windows.
 NodePtr fix_schedules(const NodePtr& root);
+
+// Restates grouping sets, three-valued marks and longest-prefix joins with simpler nodes.
+NodePtr lower(const NodePtr& root, ColumnMaker& maker);
 
 // Moves conditions towards the sources, and orders inner joins so that conditions connect them.
 NodePtr push_filters(const NodePtr& root);
@@ -16,8 +20,12 @@ NodePtr order_joins(std::vector<NodePtr> inputs, Exprs terms);
 
 // Makes the keys of joins, and the keys and arguments of aggregates, plain columns.
 NodePtr extract_keys(const NodePtr& root, ColumnMaker& maker);
-// If the term could be a key of a join of these fields, the side that its first argument reads.
+// If the term has two arguments, each of which reads one side of a join of these fields, the side of the first.
+std::optional<size_t> first_side(const ExprPtr& term, const Fields& left, const Fields& right);
+// The same, if it could be a key of the join.
 std::optional<size_t> key_side(const ExprPtr& term, const Fields& left, const Fields& right);
+// The ranges that a join's condition implies, once its keys are taken out.
+std::array<engine::RangeEnds, 2> ranges_of(const Node& node);
 
 // Moves computations under joins, unions and windows, so that each runs once for a row.
 NodePtr push_computes(const NodePtr& root, ColumnMaker& maker);

@@ -45,6 +45,11 @@ bool reads_only(const ExprPtr& expr, const Fields& fields) {
   return std::ranges::includes(ids_of(fields), columns_of(expr));
 }
 
+Exprs followed_by(Exprs first, const Exprs& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 ExprPtr inline_values(const ExprPtr& expr, const Fields& fields, const Exprs& values) {
   return substitute(expr, [&](ColumnId id) { return values[position_of(fields, id)]; });
 }
@@ -65,35 +70,44 @@ bool is_projection(const NodePtr& node) {
 }
 
 bool only_grows(const NodePtr& node) {
-  if (node->edge == Edge::kStream || as<OneRow>(node) != nullptr) return true;
+  if (node->edge == Edge::kStream || as<OneRow>(node) || as<Values>(node)) return true;
   if (const auto* window = as<Window>(node)) return is_by_time(node) && !window->spec.range;
   const auto* join = as<Join>(node);
   const bool monotonic = join != nullptr ? !keeps_unmatched(join->kind, 0) && !keeps_unmatched(join->kind, 1)
-                                         : as<Filter>(node) || as<Compute>(node) || as<UnionAll>(node);
+                                         : as<Filter>(node) || as<Compute>(node) || as<UnionAll>(node) ||
+                                               as<Expand>(node) || (as<Apply>(node) && node->inputs.size() == 1);
   return monotonic && std::ranges::all_of(node->inputs, only_grows);
 }
 
 bool keeps_unmatched(JoinKind kind, size_t side) {
-  return kind == JoinKind::kFull ||
-         (side == 0 ? kind == JoinKind::kLeft || kind == JoinKind::kAnti : kind == JoinKind::kRight);
+  if (side == 1) return kind == JoinKind::kRight || kind == JoinKind::kFull;
+  return kind != JoinKind::kInner && kind != JoinKind::kRight && kind != JoinKind::kSemi;
 }
 
 bool is_padded(JoinKind kind, size_t side) { return keeps_unmatched(kind, 1 - side); }
 
-bool has_pairs(JoinKind kind) { return kind != JoinKind::kSemi && kind != JoinKind::kAnti; }
+bool has_pairs(JoinKind kind) { return kind <= JoinKind::kFull; }
+
+Fields added_fields(const NodePtr& node) {
+  if (const auto* join = as<Join>(node)) {
+    return join->kind == JoinKind::kMark || join->kind == JoinKind::kSingle ? Fields{node->fields.back()} : Fields{};
+  }
+  return {node->fields.begin() + std::ssize(node->inputs[0]->fields), node->fields.end()};
+}
 
 NodePtr make_node(Node node) { return std::make_shared<const Node>(std::move(node)); }
 
 NodePtr with_inputs(const NodePtr& node, std::vector<NodePtr> inputs) {
-  if (const auto* join = as<Join>(node)) return make_join(*join, inputs[0], inputs[1]);
-  Fields fields = node->fields;
-  if (as<Filter>(node) || as<Window>(node)) fields = inputs[0]->fields;
-  if (as<ToStream>(node) || as<Instant>(node)) fields = engine::concatenated(inputs[0]->fields, {fields.back()});
+  if (const auto* join = as<Join>(node)) return make_join(*join, inputs[0], inputs[1], added_fields(node));
+  const bool passes_fields = as<Filter>(node) || as<Window>(node) || as<ToStream>(node) || as<Instant>(node) ||
+                             as<TopK>(node) || as<Over>(node) || as<Apply>(node) || as<Expand>(node);
+  Fields fields = passes_fields ? concatenated(inputs[0]->fields, added_fields(node)) : node->fields;
   return make_node({node->op, std::move(inputs), std::move(fields), node->edge});
 }
 
-NodePtr make_join(Join join, NodePtr left, NodePtr right) {
-  Fields fields = has_pairs(join.kind) ? concatenated(left->fields, right->fields) : left->fields;
+NodePtr make_join(Join join, NodePtr left, NodePtr right, const Fields& added) {
+  const bool has_both = has_pairs(join.kind) || join.kind == JoinKind::kSingle;
+  Fields fields = concatenated(has_both ? concatenated(left->fields, right->fields) : left->fields, added);
   const Edge edge = left->edge == Edge::kStream ? Edge::kStream : right->edge;
   return make_node({std::move(join), {std::move(left), std::move(right)}, std::move(fields), edge});
 }

@@ -50,6 +50,7 @@ Exprs columns_for(const Fields& fields);
 Fields only(const Fields& fields, const Columns& wanted);
 void add_columns(Columns& columns, const Exprs& exprs);
 bool reads_only(const ExprPtr& expr, const Fields& fields);
+Exprs followed_by(Exprs first, const Exprs& second);
 // Puts `values[i]` for `fields[i]`.
 ExprPtr inline_values(const ExprPtr& expr, const Fields& fields, const Exprs& values);
 // As SQL, for explain.
@@ -65,12 +66,16 @@ bool only_grows(const NodePtr& node);
 bool keeps_unmatched(JoinKind kind, size_t side);
 // Whether the side's columns can be NULL for want of a match.
 bool is_padded(JoinKind kind, size_t side);
+// Whether the result has a row for each match.
 bool has_pairs(JoinKind kind);
+// The fields that a node adds to those that it passes on from its inputs.
+Fields added_fields(const NodePtr& node);
 
 NodePtr make_node(Node node);
 // The node over other inputs. If it passes its inputs' fields on, it gets theirs.
 NodePtr with_inputs(const NodePtr& node, std::vector<NodePtr> inputs);
-NodePtr make_join(Join join, NodePtr left, NodePtr right);
+// `added` has the last field of a kMark or kSingle join.
+NodePtr make_join(Join join, NodePtr left, NodePtr right, const Fields& added = {});
 // These three return the input if there is nothing to do.
 NodePtr make_filter(const NodePtr& input, Exprs terms);
 NodePtr make_compute(const NodePtr& input, Exprs values, Fields fields);

@@ -122,12 +122,22 @@ ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right) {
   return call(compare_swapped<Less>, "($1 > $2)");
 }
 
+std::optional<Comparison> comparison_of(const ExprPtr& term) {
+  using enum Comparison;
+  if (term->op != Op::kKernel || term->arguments.size() != 2) return std::nullopt;
+  for (const Comparison comparison : {kLess, kLessOrEqual, kGreaterOrEqual, kGreater}) {
+    if (same_expr(term, comparison_expr(comparison, term->arguments[0], term->arguments[1]))) return comparison;
+  }
+  return std::nullopt;
+}
+
+ExprPtr prefix_length_expr(const ExprPtr& address) {
+  return kernel_expr(unary<PrefixLength, Inet>, {"masklen($1)"}, integer_type(), {address});
+}
+
 ExprPtr strictly_within_expr(const ExprPtr& address, const ExprPtr& network) {
-  const auto length = [](const ExprPtr& value) {
-    return kernel_expr(unary<PrefixLength, Inet>, {"masklen($1)"}, integer_type(), {value});
-  };
   return conjunction({make_expr(Op::kWithin, {address, network}),
-                      comparison_expr(Comparison::kGreater, length(address), length(network))});
+                      comparison_expr(Comparison::kGreater, prefix_length_expr(address), prefix_length_expr(network))});
 }
 
 ExprPtr membership_expr(ExprPtr value, ColumnPtr members, const std::string& text) {

@@ -1,6 +1,8 @@
 // Native comparisons. Both sides have the same storage.
 #pragma once
 
+#include <optional>
+
 #include "engine/expression/expr.hpp"
 
 namespace dsms::engine {
@@ -9,6 +11,9 @@ enum class Comparison : uint8_t { kLess, kLessOrEqual, kGreaterOrEqual, kGreater
 
 // For types that sort as their storage does.
 ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right);
+// Which of those the term is, if any.
+std::optional<Comparison> comparison_of(const ExprPtr& term);
+ExprPtr prefix_length_expr(const ExprPtr& address);
 // PostgreSQL's `<<` on addresses.
 ExprPtr strictly_within_expr(const ExprPtr& address, const ExprPtr& network);
 // `value IN (members)`, of which there is at least one. `text` is the list as SQL.

@@ -12,16 +12,16 @@ Aggregation::Aggregation(Context& context, const AggregationSpec& spec)
   }
 }
 
-RowIds Aggregation::find_groups(const Batch& batch) {
-  if (has_keys()) {
-    found_ = groups_.find_or_insert(batch.project(key_columns_));
+RowIds Aggregation::find_keys(const Batch& keys) {
+  if (!key_columns_.empty()) {
+    found_ = groups_.find_or_insert(keys);
   } else {
     // The only group has number 0.
     if (groups_.size() == 0) groups_.find_or_insert(Batch(1));
-    found_.resize(std::max(found_.size(), batch.size()));
+    found_.resize(std::max(found_.size(), keys.size()));
   }
   for (const Call& call : calls_) call.accumulator->grow(groups_.id_limit());
-  return {found_.data(), batch.size()};
+  return {found_.data(), keys.size()};
 }
 
 void Aggregation::accumulate(RowIds groups, const Batch& batch) {
@@ -97,12 +97,16 @@ void RelationAggregation::touch(RowIds ids) {
 }
 
 void RelationAggregation::flush() {
-  if (!has_keys() && statuses_.empty()) touch(find_groups(Batch(1)));
+  if (!standing_.empty()) {
+    const RowIds ids = find_keys(std::exchange(standing_, {}));
+    touch(ids);
+    for (const RowId group : ids) ++sizes_[group];
+  }
   Selection coming;
   Selection going;
   Selection empty;
   for (const RowId group : touched_) {
-    const bool exists = sizes_[group] != 0 || !has_keys();
+    const bool exists = sizes_[group] != 0;
     if (exists != (statuses_[group].emitted != 0)) (exists ? coming : going).push_back(group);
     if (!exists) empty.push_back(group);
     statuses_[group] = {0, static_cast<Bool>(exists)};
@@ -115,7 +119,7 @@ void RelationAggregation::flush() {
 
 void RelationAggregation::persist(Archive& archive) {
   Aggregation::persist(archive);
-  archive(sizes_, statuses_, touched_);
+  archive(standing_, sizes_, statuses_, touched_);
 }
 
 }  // namespace dsms::engine

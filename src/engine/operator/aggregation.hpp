@@ -21,12 +21,12 @@ class Aggregation : public Operator {
  protected:
   Aggregation(Context& context, const AggregationSpec& spec);
 
-  bool has_keys() const { return !key_columns_.empty(); }
   bool has_calls() const { return !calls_.empty(); }
   RowTable& groups() { return groups_; }
 
   // The group of each row, which is made if it is new. Valid until the next call.
-  RowIds find_groups(const Batch& batch);
+  RowIds find_groups(const Batch& batch) { return find_keys(batch.project(key_columns_)); }
+  RowIds find_keys(const Batch& keys);
   void accumulate(RowIds groups, const Batch& batch);
   void emit_groups(RowIds groups, Weight sign);
   void erase(RowIds groups);
@@ -67,11 +67,13 @@ class PaneAggregation final : public Aggregation {
 
 // Aggregates a relation.
 //   Rule:   retracts a group's row when the instant first touches it, and emits its new row when the instant closes.
-//           With no calls, a row changes only when its group comes or goes. With no keys, there is always one row.
+//           With no calls, a row changes only when its group comes or goes. The standing groups always have a row.
 //   State:  the groups, and the number of rows in each.
 class RelationAggregation final : public Aggregation {
  public:
-  RelationAggregation(Context& context, const AggregationSpec& spec) : Aggregation(context, spec) {}
+  // `standing` has the keys of those groups.
+  RelationAggregation(Context& context, const AggregationSpec& spec, Batch standing)
+      : Aggregation(context, spec), standing_(std::move(standing)) {}
 
  private:
   struct Status {
@@ -85,6 +87,7 @@ class RelationAggregation final : public Aggregation {
 
   void touch(RowIds groups);
 
+  Batch standing_;  // until the first instant closes
   Vector<Weight> sizes_;
   Vector<Status> statuses_;
   Selection touched_;

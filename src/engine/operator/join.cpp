@@ -22,39 +22,26 @@ std::unique_ptr<JoinIndex> make_index(const JoinSpec& spec) {
   if (spec.network_side) return std::make_unique<PrefixIndex>(spec.keys[0], *spec.network_side);
   Types types;
   for (const JoinKey& key : spec.keys) types.push_back(spec.fields[0][key.columns[0]].type);
-  return std::make_unique<JoinIndex>(spec.keys, types);
+  if (!spec.ranges[0].low && !spec.ranges[0].high) return std::make_unique<JoinIndex>(spec.keys, types);
+  const auto side = [&](size_t number) {
+    return RangeIndex::Side{spec.ranges[number], spec.fields[number], number != spec.stream_side};
+  };
+  return std::make_unique<RangeIndex>(spec.keys, types, std::array{side(0), side(1)});
 }
 
 }  // namespace
 
-Join::Side::Side(const Fields& fields, Alone alone)
-    : types(types_of(fields)), alone(alone), rows(types, Sameness::kIdentical) {}
-
-Batch Join::Side::nulls(size_t count) const {
-  Batch batch(count);
-  for (const Type& type : types) batch.add(null_column(type.storage, count));
-  return batch;
-}
-
-Batch Join::Side::gather(RowIds ids) const {
-  if (std::ranges::find(ids, kNoRow) == ids.end()) return rows.gather(ids);
-  Selection present;
-  Selection places(ids.size());
-  for (size_t i = 0; i < ids.size(); ++i) {
-    if (ids[i] == kNoRow) continue;
-    present.push_back(ids[i]);
-    places[i] = static_cast<RowId>(present.size());
-  }
-  BatchBuilder padded;
-  padded.append(nulls(1));
-  padded.append(rows.gather(present));
-  return padded.finish().select(std::move(places));
+RowId Join::Side::appearance(const Tally& tally) const {
+  if (tally.matches == 0) return alone == Alone::kMatched ? kHidden : kNoRow;
+  if (alone == Alone::kUnmatched) return kHidden;
+  return alone == Alone::kWithOnly && tally.matches == 1 ? static_cast<RowId>(tally.partners) : kFlagged;
 }
 
 Join::Join(Context& context, const JoinSpec& spec)
     : Operator(context, concatenated(spec.fields[0], spec.fields[1])),
       sides_{Side(spec.fields[0], spec.alone[0]), Side(spec.fields[1], spec.alone[1])},
       emits_pairs_(spec.emits_pairs),
+      second_is_set_(!spec.emits_pairs && spec.alone[0] != Alone::kWithOnly),
       stream_side_(spec.stream_side),
       index_(make_index(spec)) {
   if (spec.residual) residual_.emplace(spec.residual, concatenated(spec.fields[0], spec.fields[1]), spec.retracts);
@@ -63,15 +50,26 @@ Join::Join(Context& context, const JoinSpec& spec)
 void Join::push(size_t port, const Batch& batch) {
   if (port == stream_side_) {
     stream_rows_.hold(batch);
-    return;
+  } else if (const Weight* weights = batch.weights();
+             weights != nullptr && port == 1 && second_is_set_ && !stream_side_) {
+    const Batch going = batch.select(rows_where(batch.size(), [&](size_t row) { return weights[row] < 0; }));
+    if (!going.empty()) leaving_.share(going);
+    change(port, batch.select(rows_where(batch.size(), [&](size_t row) { return weights[row] > 0; })));
+  } else {
+    change(port, batch);
   }
-  Probe probe{port, batch, index_->place(port, batch), {}, {}, {}, {}};
+}
+
+void Join::change(size_t side, const Batch& batch) {
+  if (batch.empty()) return;
+  Probe probe{side, batch, index_->place(side, batch), {}, {}, {}, {}};
   store(probe);
   match(probe);
   tidy(probe);
 }
 
 void Join::flush() {
+  leaving_.drain([this](const Batch& batch) { change(1, batch); });
   if (!stream_side_) return;
   stream_rows_.drain([&, side = *stream_side_](const Batch& batch) {
     Probe probe{side, batch, {}, {}, {}, {}, {}};
@@ -85,18 +83,19 @@ void Join::store(Probe& probe) {
   const Selection kept = rows_where(probe.batch.size(), [&](size_t row) { return probe.places[row] != kNoRow; });
   const Selection ids =
       side.rows.find_or_insert(kept.size() == probe.batch.size() ? probe.batch : probe.batch.select(kept));
-  side.entries.resize(side.rows.id_limit());
+  side.weights.resize(side.rows.id_limit());
+  if (side.can_be_alone()) side.tallies.resize(side.rows.id_limit());
   side.links.grow(side.rows.id_limit());
   probe.ids.assign(probe.batch.size(), kNoRow);
 
-  // To a semi-join or anti-join, only the first and last copies of a row on the second side are news.
-  const bool is_set = !emits_pairs_ && probe.side == 1;
+  // Of a set, only the first and last copies of a row are news.
+  const bool is_set = second_is_set_ && probe.side == 1;
   Vector<Weight> news(is_set ? probe.batch.size() : 0);
   const Weight* weights = probe.batch.weights();
   for (size_t i = 0; i < kept.size(); ++i) {
     const RowId row = kept[i];
     probe.ids[row] = ids[i];
-    Weight& weight = side.entries[ids[i]].weight;
+    Weight& weight = side.weights[ids[i]];
     const bool was_present = weight != 0;
     weight += weights == nullptr ? 1 : weights[row];
     if (was_present == (weight != 0)) continue;
@@ -112,30 +111,33 @@ void Join::store(Probe& probe) {
 
 void Join::match(Probe& probe) {
   const Side& other = sides_[1 - probe.side];
-  const bool can_be_alone = sides_[probe.side].alone != Alone::kNone;
+  const bool can_be_alone = sides_[probe.side].can_be_alone();
   // Whether a row has a match is then settled by its first candidate.
-  const bool one_is_enough = !emits_pairs_ && probe.side == 0 && !residual_ && stream_side_;
-  const Vector<Lead> leads =
-      other.rows.size() == 0 ? Vector<Lead>() : index_->leads(probe.side, probe.batch, probe.places);
+  const bool one_is_enough = second_is_set_ && probe.side == 0 && !residual_ && stream_side_;
   const Weight* weights = probe.batch.weights();
-  if (can_be_alone) probe.matches.resize(probe.batch.size());
+  if (can_be_alone) probe.tallies.resize(probe.batch.size());
 
   const auto add_pair = [&](RowId row, RowId partner) {
     probe.rows.push_back(row);
     probe.partners.push_back(partner);
     if (probe.rows.size() >= tuning.batch_rows) settle_pairs(probe);
   };
-  auto lead = leads.begin();
-  for (RowId row = 0; row < probe.batch.size(); ++row) {
-    for (; lead != leads.end() && lead->row == row; ++lead) {
+  RowId unfinished = 0;
+  const auto finish_rows = [&](size_t end) {
+    while (can_be_alone && unfinished < end) add_pair(unfinished++, kNoRow);
+  };
+  const auto follow = [&](std::span<const Lead> leads) {
+    for (const auto [row, bucket] : leads) {
+      finish_rows(row);
       if (weights != nullptr && weights[row] == 0) continue;
-      for (RowId partner = other.buckets[lead->bucket].first; partner != kNoRow; partner = other.links.next(partner)) {
+      for (RowId partner = other.buckets[bucket].first; partner != kNoRow; partner = other.links.next(partner)) {
         add_pair(row, partner);
         if (one_is_enough) break;
       }
     }
-    if (can_be_alone) add_pair(row, kNoRow);
-  }
+  };
+  if (other.rows.size() > 0) index_->find_leads(probe.side, probe.batch, probe.places, follow);
+  finish_rows(probe.batch.size());
   if (!probe.rows.empty()) settle_pairs(probe);
 }
 
@@ -169,64 +171,79 @@ void Join::drop_failing_pairs(Probe& probe) {
 }
 
 Weight Join::partner_weight(const Probe& probe, RowId partner) const {
-  return !emits_pairs_ && probe.side == 0 ? 1 : sides_[1 - probe.side].entries[partner].weight;
+  return second_is_set_ && probe.side == 0 ? 1 : sides_[1 - probe.side].weights[partner];
 }
 
 void Join::settle_pairs(Probe& probe) {
   context().host.poll();
   if (residual_) drop_failing_pairs(probe);
   const Side& own = sides_[probe.side];
-  const Side& other = sides_[1 - probe.side];
-  if (other.alone != Alone::kNone) count_partners_matches(probe);
+  if (sides_[1 - probe.side].can_be_alone()) count_partners_matches(probe);
 
   const Weight* row_weights = probe.batch.weights();
-  Vector<Weight> weights;
-  weights.reserve(probe.rows.size());
+  Selection rows(probe.rows.size());
+  Changes partners{Selection(rows.size()), Vector<Weight>(rows.size())};
+  size_t count = 0;
   for (size_t pair = 0; pair < probe.rows.size(); ++pair) {
     const RowId row = probe.rows[pair];
-    const RowId partner = probe.partners[pair];
-    const Weight copies = partner == kNoRow ? 1 : partner_weight(probe, partner);
-    if (partner != kNoRow && own.alone != Alone::kNone) probe.matches[row] += copies;
-    if (partner == kNoRow ? !own.shows(probe.matches[row]) : !emits_pairs_) continue;
-    probe.rows[weights.size()] = row;
-    probe.partners[weights.size()] = partner;
-    weights.push_back(row_weights == nullptr ? copies : copies * row_weights[row]);
-  }
-  if (!weights.empty()) {
-    const Batch rows = probe.batch.select({probe.rows.begin(), probe.rows.begin() + std::ssize(weights)});
-    emit_weighted(
-        emits_pairs_ ? side_by_side(probe.side, rows, other.gather({probe.partners.data(), weights.size()})) : rows,
-        weights);
+    RowId partner = probe.partners[pair];
+    Weight copies = 1;
+    if (partner == kNoRow) {
+      partner = own.appearance(probe.tallies[row]);
+    } else {
+      copies = partner_weight(probe, partner);
+      if (own.can_be_alone()) probe.tallies[row].add(partner, copies);
+      if (!emits_pairs_) continue;
+    }
+    if (partner == kHidden) continue;
+    rows[count] = row;
+    partners.ids[count] = partner;
+    partners.weights[count++] = row_weights == nullptr ? copies : copies * row_weights[row];
   }
   probe.rows.clear();
   probe.partners.clear();
+  rows.resize(count);
+  partners.ids.resize(count);
+  partners.weights.resize(count);
+  if (count > 0) emit_beside(probe.side, probe.batch.select(std::move(rows)), std::move(partners));
 }
 
-// Emits or retracts the partners that the pairs give their first match, or rob of their last.
+// Emits anew the partners whose appearance the pairs change.
 void Join::count_partners_matches(const Probe& probe) {
   Side& other = sides_[1 - probe.side];
   Selection changed;
-  Vector<Weight> weights;
+  Changes appearances;
   for (size_t pair = 0; pair < probe.rows.size(); ++pair) {
-    if (probe.partners[pair] == kNoRow) continue;
-    Entry& entry = other.entries[probe.partners[pair]];
-    const bool was_shown = other.shows(entry.matches);
-    entry.matches += probe.batch.weight(probe.rows[pair]);
-    if (was_shown == other.shows(entry.matches)) continue;
-    changed.push_back(probe.partners[pair]);
-    weights.push_back(was_shown ? -entry.weight : entry.weight);
+    const RowId partner = probe.partners[pair];
+    if (partner == kNoRow) continue;
+    Tally& tally = other.tallies[partner];
+    const RowId before = other.appearance(tally);
+    tally.add(probe.ids[probe.rows[pair]], probe.batch.weight(probe.rows[pair]));
+    const RowId after = other.appearance(tally);
+    if (before == after) continue;
+    if (before != kHidden) appearances.add(before, -other.weights[partner]);
+    if (after != kHidden) appearances.add(after, other.weights[partner]);
+    changed.resize(appearances.ids.size(), partner);
   }
-  if (changed.empty()) return;
-  const Batch rows = other.rows.gather(changed);
-  emit_weighted(emits_pairs_ ? side_by_side(probe.side, sides_[probe.side].nulls(rows.size()), rows) : rows, weights);
+  if (!changed.empty()) emit_beside(1 - probe.side, other.rows.gather(changed), std::move(appearances));
 }
 
-void Join::emit_weighted(Batch rows, const Vector<Weight>& weights) {
-  rows.set_weights(weights);
+// Emits rows of this side, each with its partner or its appearance.
+void Join::emit_beside(size_t side, const Batch& rows, Changes partners) {
+  const Alone alone = sides_[side].alone;
+  std::shared_ptr<Column> flags;
+  if (alone == Alone::kMarked || alone == Alone::kWithOnly) {
+    flags = make_column(Storage::kBool, rows.size());
+    std::ranges::transform(partners.ids, flags->values<Bool>(), [](RowId id) { return id == kFlagged; });
+    std::ranges::replace(partners.ids, kFlagged, kNoRow);
+  }
+  Batch output =
+      partners.weighted(second_is_set_ ? rows : side_by_side(side, rows, sides_[1 - side].rows.gather(partners.ids)));
+  if (flags) output.add(std::move(flags));
   if (stream_side_) {
-    expand(rows, emitter());
+    expand(output, emitter());
   } else {
-    emit(rows);
+    emit(output);
   }
 }
 
@@ -236,8 +253,8 @@ void Join::tidy(const Probe& probe) {
   for (size_t row = 0; row < probe.ids.size(); ++row) {
     const RowId id = probe.ids[row];
     if (id == kNoRow) continue;
-    if (!probe.matches.empty()) side.entries[id].matches = probe.matches[row];
-    if (side.entries[id].weight != 0 || !side.rows.contains(id)) continue;
+    if (side.can_be_alone()) side.tallies[id] = probe.tallies[row];
+    if (side.weights[id] != 0 || !side.rows.contains(id)) continue;
     side.rows.erase(id);
     const RowId bucket = probe.places[row];
     if (sides_[0].buckets[bucket].empty() && sides_[1].buckets[bucket].empty() && index_->contains(bucket)) {
@@ -247,7 +264,7 @@ void Join::tidy(const Probe& probe) {
 }
 
 void Join::persist(Archive& archive) {
-  archive(sides_[0], sides_[1], *index_, stream_rows_);
+  archive(sides_[0], sides_[1], *index_, stream_rows_, leaving_);
   if (residual_) archive(*residual_);
 }
 

@@ -1,28 +1,35 @@
 // All joins.
 //   Rule:   a change to one side is paired with the other side as it then is, and the weights multiply. A row that
-//           can be emitted alone is so while its count of matches is zero or, in a semi-join, while it is not.
+//           can be emitted alone is emitted anew whenever its tally of matches changes how it appears.
 //   Needs:  two relations, or a relation and a stream. A stream's rows wait for the instant to close, are matched
 //           in order, and are not kept.
 //   State:  the distinct rows of each relation with their weights and counts of matches, in lists by bucket.
 #pragma once
 
 #include "engine/expression/evaluator.hpp"
-#include "engine/operator/join_index.hpp"
 #include "engine/operator/operator.hpp"
+#include "engine/operator/range_index.hpp"
 #include "engine/state/row_lists.hpp"
 
 namespace dsms::engine {
 
 struct JoinSpec {
-  // Which of a side's rows are emitted without a partner.
-  enum class Alone : uint8_t { kNone, kUnmatched, kMatched };
+  // Which of a side's rows are emitted alone, and not as one of their pairs.
+  enum class Alone : uint8_t {
+    kNone,
+    kUnmatched,
+    kMatched,
+    kMarked,    // all, with a last column: whether the row has a match
+    kWithOnly,  // all, beside their only match, and with a last column: whether the row has several
+  };
 
   std::array<Fields, 2> fields;
   std::array<Alone, 2> alone{};
-  bool emits_pairs = true;  // if not, the output has only the first side's columns
+  bool emits_pairs = true;  // if not, only kWithOnly has the second side's columns
   std::optional<size_t> stream_side;
   std::vector<JoinKey> keys;
   std::optional<size_t> network_side;  // if set, the only key is a `<<=`
+  std::array<RangeEnds, 2> ranges;     // what the residual implies
   ExprPtr residual;                    // or nullptr
   bool retracts = true;
 };
@@ -32,25 +39,31 @@ class Join final : public Operator {
   Join(Context& context, const JoinSpec& spec);
 
  private:
-  struct Entry {
-    Weight weight = 0;
+  // How a row appears alone: beside a row of the other side, beside NULLs as kNoRow, or as one of these.
+  static constexpr RowId kFlagged = kNoRow - 1;
+  static constexpr RowId kHidden = kNoRow - 2;
+
+  struct Tally {
     Weight matches = 0;
+    uint64_t partners = 0;  // the sum of their numbers, so that a last one is known
+
+    void add(RowId partner, Weight weight) {
+      matches += weight;
+      partners += static_cast<uint64_t>(weight) * partner;
+    }
   };
 
   struct Side {
-    Side(const Fields& fields, JoinSpec::Alone alone);
+    Side(const Fields& fields, JoinSpec::Alone alone) : alone(alone), rows(types_of(fields), Sameness::kIdentical) {}
 
-    // Whether a row with this many matches is emitted alone.
-    bool shows(Weight matches) const { return (matches != 0) == (alone == JoinSpec::Alone::kMatched); }
-    // kNoRow gives a row of NULLs.
-    Batch gather(RowIds ids) const;
-    Batch nulls(size_t count) const;
-    void persist(Archive& archive) { archive(rows, entries, links, buckets); }
+    bool can_be_alone() const { return alone != JoinSpec::Alone::kNone; }
+    RowId appearance(const Tally& tally) const;
+    void persist(Archive& archive) { archive(rows, weights, tallies, links, buckets); }
 
-    Types types;
     JoinSpec::Alone alone;
     RowTable rows;
-    Vector<Entry> entries;
+    Vector<Weight> weights;
+    Vector<Tally> tallies;  // if its rows can be alone
     RowLists links;
     Vector<RowLists::List> buckets;
   };
@@ -59,9 +72,9 @@ class Join final : public Operator {
   struct Probe {
     size_t side;
     Batch batch;
-    Selection places;        // each row's bucket
-    Selection ids;           // each row's number in its side
-    Vector<Weight> matches;  // of each row, so far
+    Selection places;       // each row's bucket
+    Selection ids;          // each row's number in its side
+    Vector<Tally> tallies;  // of each row, so far
     // Candidate pairs. The partner kNoRow follows a row's last candidate, if the row can be emitted alone.
     Selection rows;
     Selection partners;
@@ -71,6 +84,7 @@ class Join final : public Operator {
   void flush() override;
   void persist(Archive& archive) override;
 
+  void change(size_t side, const Batch& batch);
   void store(Probe& probe);
   void match(Probe& probe);
   void drop_failing_pairs(Probe& probe);
@@ -78,14 +92,17 @@ class Join final : public Operator {
   void settle_pairs(Probe& probe);
   void count_partners_matches(const Probe& probe);
   void tidy(const Probe& probe);
-  void emit_weighted(Batch rows, const Vector<Weight>& weights);
+  void emit_beside(size_t side, const Batch& rows, Changes partners);
 
   std::array<Side, 2> sides_;
   bool emits_pairs_;
+  bool second_is_set_;  // only whether a row is on the second side matters, and not how often
   std::optional<size_t> stream_side_;
   std::unique_ptr<JoinIndex> index_;
   std::optional<Evaluator> residual_;
   RowBuffer stream_rows_;
+  // Rows leave a set when the instant closes, so that one that comes back disturbs none of its matches.
+  RowBuffer leaving_;
 };
 
 }  // namespace dsms::engine

@@ -28,7 +28,7 @@ Selection JoinIndex::locate(const Batch& keys, bool insert) {
 
 Selection JoinIndex::place(size_t side, const Batch& batch) { return locate(keys_of(side, batch), true); }
 
-Vector<Lead> JoinIndex::leads(size_t side, const Batch& batch, RowIds places) {
+void JoinIndex::find_leads(size_t side, const Batch& batch, RowIds places, const LeadConsumer& consumer) {
   const Selection found = places.empty() ? locate(keys_of(side, batch), false) : Selection();
   if (places.empty()) places = found;
   Vector<Lead> leads;
@@ -36,7 +36,7 @@ Vector<Lead> JoinIndex::leads(size_t side, const Batch& batch, RowIds places) {
   for (RowId row = 0; row < places.size(); ++row) {
     if (places[row] != kNoRow) leads.push_back({row, places[row]});
   }
-  return leads;
+  consumer(leads);
 }
 
 Selection PrefixIndex::place(size_t side, const Batch& batch) {
@@ -65,10 +65,13 @@ Selection PrefixIndex::place(size_t side, const Batch& batch) {
   return places;
 }
 
-Vector<Lead> PrefixIndex::leads(size_t side, const Batch& batch, RowIds /*places*/) {
+void PrefixIndex::find_leads(size_t side, const Batch& batch, RowIds /*places*/, const LeadConsumer& consumer) {
   const Batch keys = keys_of(side, batch);
-  return side == network_side_ ? addresses_within(keys.column(0), keys.size())
-                               : networks_around(keys.column(0), keys.size());
+  if (side == network_side_) {
+    find_addresses_within(keys.column(0), keys.size(), consumer);
+  } else {
+    consumer(networks_around(keys.column(0), keys.size()));
+  }
 }
 
 Vector<Lead> PrefixIndex::networks_around(const Column& addresses, size_t count) {
@@ -94,7 +97,7 @@ Vector<Lead> PrefixIndex::networks_around(const Column& addresses, size_t count)
   return leads;
 }
 
-Vector<Lead> PrefixIndex::addresses_within(const Column& networks, size_t count) {
+void PrefixIndex::find_addresses_within(const Column& networks, size_t count, const LeadConsumer& consumer) {
   if (!ordered_) {
     ordered_.emplace();
     const Selection ids = buckets().ids();
@@ -112,8 +115,9 @@ Vector<Lead> PrefixIndex::addresses_within(const Column& networks, size_t count)
       const auto [version, bits, length, bucket] = *found;
       if (length >= network.prefix_length) leads.push_back({row, bucket});
     }
+    consumer(leads);
+    leads.clear();
   }
-  return leads;
 }
 
 void PrefixIndex::erase(RowId bucket) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -22,19 +23,21 @@ struct Lead {
   RowId bucket;
 };
 
+using LeadConsumer = std::function<void(std::span<const Lead>)>;
+
 // For keys that must be equal. With no keys, there is one bucket.
 class JoinIndex {
  public:
   JoinIndex(std::vector<JoinKey> keys, const Types& types) : keys_(std::move(keys)), buckets_(types, Sameness::kSql) {}
   virtual ~JoinIndex() = default;
 
-  size_t bucket_limit() const { return buckets_.id_limit(); }
-  bool contains(RowId bucket) const { return buckets_.contains(bucket); }
+  virtual size_t bucket_limit() const { return buckets_.id_limit(); }
+  virtual bool contains(RowId bucket) const { return buckets_.contains(bucket); }
 
   // Each row's own bucket, which is made if it is new. A row whose NULL key can match nothing gets kNoRow.
   virtual Selection place(size_t side, const Batch& batch);
   // In order of row. `places` is what `place` gave, or empty if the rows are not kept.
-  virtual Vector<Lead> leads(size_t side, const Batch& batch, RowIds places);
+  virtual void find_leads(size_t side, const Batch& batch, RowIds places, const LeadConsumer& consumer);
   // For a bucket that has no rows left.
   virtual void erase(RowId bucket) { buckets_.erase(bucket); }
   virtual void persist(Archive& archive) { archive(buckets_); }
@@ -57,7 +60,7 @@ class PrefixIndex final : public JoinIndex {
       : JoinIndex({key}, {Type{Storage::kInet}}), network_side_(network_side) {}
 
   Selection place(size_t side, const Batch& batch) override;
-  Vector<Lead> leads(size_t side, const Batch& batch, RowIds places) override;
+  void find_leads(size_t side, const Batch& batch, RowIds places, const LeadConsumer& consumer) override;
   void erase(RowId bucket) override;
   void persist(Archive& archive) override;
 
@@ -72,7 +75,7 @@ class PrefixIndex final : public JoinIndex {
 
   static Entry entry(const Inet& key, RowId bucket) { return {key.version, key.bits(), key.prefix_length, bucket}; }
   Vector<Lead> networks_around(const Column& addresses, size_t count);
-  Vector<Lead> addresses_within(const Column& networks, size_t count);
+  void find_addresses_within(const Column& networks, size_t count, const LeadConsumer& consumer);
 
   size_t network_side_;
   std::map<Prefix, Weight> prefixes_;  // how many networks have each

@@ -38,6 +38,22 @@ void Compute::persist(Archive& archive) {
   for (Evaluator& evaluator : evaluators_) archive(evaluator);
 }
 
+Expand::Expand(Context& context, const std::vector<std::vector<ExprPtr>>& lists, const Fields& input)
+    : Operator(context), lists_(lists.size()) {
+  for (size_t i = 0; i < lists.size(); ++i) {
+    for (const ExprPtr& value : lists[i]) lists_[i].emplace_back(value, input, false);
+  }
+}
+
+void Expand::push(size_t /*port*/, const Batch& batch) {
+  Failures none;
+  for (std::vector<Evaluator>& list : lists_) {
+    Batch extended = batch;
+    for (Evaluator& value : list) extended.add(value.evaluate(batch, none));
+    emit(extended);
+  }
+}
+
 void Instant::push(size_t /*port*/, const Batch& batch) {
   Batch stamped = batch;
   stamped.add(instant_column(batch.size()));

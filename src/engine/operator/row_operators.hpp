@@ -32,6 +32,17 @@ class Compute final : public Operator {
   Positions outputs_;
 };
 
+// Emits each row once for each list, with the list's values after it. They cannot fail.
+class Expand final : public Operator {
+ public:
+  Expand(Context& context, const std::vector<std::vector<ExprPtr>>& lists, const Fields& input);
+
+ private:
+  void push(size_t port, const Batch& batch) override;
+
+  std::vector<std::vector<Evaluator>> lists_;
+};
+
 // Adds a column with the instant of each row of a stream.
 class Instant final : public Operator {
  public:

@@ -97,8 +97,8 @@ void TableInput::release() {
   deliver(changes_.take());
 }
 
-void OneRow::open() {
-  if (!std::exchange(emitted_, true)) emit(Batch(1));
+void Values::open() {
+  if (!std::exchange(emitted_, true)) emit(rows_);
 }
 
 }  // namespace dsms::engine

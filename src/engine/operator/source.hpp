@@ -90,16 +90,17 @@ class Scan final : public Operator {
   Input& input_;
 };
 
-// The relation of one row with no columns.
-class OneRow final : public Operator {
+// A relation that never changes.
+class Values final : public Operator {
  public:
-  using Operator::Operator;
+  Values(Context& context, Batch rows) : Operator(context), rows_(std::move(rows)) {}
 
  private:
   void open() override;
   void push(size_t /*port*/, const Batch& /*batch*/) override {}
   void persist(Archive& archive) override { archive(emitted_); }
 
+  Batch rows_;
   bool emitted_ = false;
 };
 

@@ -34,10 +34,15 @@ void RowBag::scan(const BatchConsumer& consumer) {
   in_batches(table_.ids(), [&](RowIds ids) { consumer(weighted(ids)); });
 }
 
-Batch RowBag::take() {
+Batch RowBag::in_order() const {
   const Batch rows = weighted(table_.ids());
-  clear();
   return sorted(rows, all_positions(rows.width()));
+}
+
+Batch RowBag::take() {
+  Batch rows = in_order();
+  clear();
+  return rows;
 }
 
 void RowBag::clear() {
@@ -46,6 +51,14 @@ void RowBag::clear() {
 }
 
 void RowBag::persist(Archive& archive) { archive(table_, weights_); }
+
+Batch copies_of(const Batch& batch) {
+  Selection rows;
+  for (RowId row = 0; row < batch.size(); ++row) rows.resize(rows.size() + batch.weight(row), row);
+  Batch copies = batch.select(std::move(rows));
+  copies.set_weights(nullptr);
+  return copies;
+}
 
 void expand(const Batch& batch, const BatchConsumer& consumer) {
   const Weight* weights = batch.weights();

@@ -13,7 +13,9 @@ class RowBag {
   bool empty() const { return table_.size() == 0; }
   void add(const Batch& batch);
   void scan(const BatchConsumer& consumer);
-  // Empties the bag into one batch, in canonical order: the same whatever order the rows came in.
+  // As one batch, in canonical order: the same whatever order the rows came in.
+  Batch in_order() const;
+  // The same, and empties the bag.
   Batch take();
   void clear();
   void persist(Archive& archive);
@@ -24,6 +26,26 @@ class RowBag {
   RowTable table_;
   Vector<Weight> weights_;
 };
+
+// Stored rows, with the weights by which they change.
+struct Changes {
+  Selection ids;
+  Vector<Weight> weights;
+
+  void add(RowId id, Weight weight) {
+    if (weight == 0) return;
+    ids.push_back(id);
+    weights.push_back(weight);
+  }
+  // `rows` has one row for each of the ids.
+  Batch weighted(Batch rows) const {
+    rows.set_weights(weights);
+    return rows;
+  }
+};
+
+// Each row as many times as its weight says, with no weights.
+Batch copies_of(const Batch& batch);
 
 // Passes on each row as many times as its weight says, with no weights. Rows that weigh less than 1 are left out.
 void expand(const Batch& batch, const BatchConsumer& consumer);

@@ -20,6 +20,11 @@ class RowLists {
 
   RowId next(RowId row) const { return links_[row].next; }
 
+  // Appends the list's rows to `rows`.
+  void collect(const List& list, Vector<RowId>& rows) const {
+    for (RowId row = list.first; row != kNoRow; row = next(row)) rows.push_back(row);
+  }
+
   void append(List& list, RowId row) {
     links_[row] = {list.last, kNoRow};
     (list.empty() ? list.first : links_[list.last].next) = row;

@@ -10,7 +10,6 @@ namespace dsms::engine {
 namespace {
 
 constexpr size_t kWord = sizeof(uint64_t);
-constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
 size_t words_for(size_t bytes) { return (bytes + kWord - 1) / kWord; }
 
@@ -85,9 +84,11 @@ Batch RowLayout::unpack(const uint64_t* rows, RowIds ids) const {
     auto column = make_column(field.storage, ids.size());
     visit(field.storage, [&]<typename T>(T) {
       for (size_t i = 0; i < ids.size(); ++i) {
-        const uint64_t* row = rows + ids[i] * words;
-        column->set(i, load<T>(at(row, field.offset)));
-        if (*at(row, field.null_offset) != 0) column->set_null(i);
+        if (ids[i] == kNoRow || *at(rows + ids[i] * words, field.null_offset) != 0) {
+          column->set_null(i);
+        } else {
+          column->set(i, load<T>(at(rows + ids[i] * words, field.offset)));
+        }
       }
     });
     batch.add(std::move(column));

@@ -22,7 +22,14 @@ class RowLayout {
 
   // Packs the leading columns of the batch. Bytes still point into it.
   void pack(const Batch& batch, size_t first, size_t count, uint64_t* rows) const;
+  // The id kNoRow gives a row of NULLs.
   Batch unpack(const uint64_t* rows, RowIds ids) const;
+
+  // Where a packed value lies, unaligned, or nullptr if it is NULL.
+  const void* value(const uint64_t* row, size_t position) const {
+    const char* bytes = reinterpret_cast<const char*>(row);
+    return bytes[fields_[position].null_offset] != 0 ? nullptr : bytes + fields_[position].offset;
+  }
 
   void copy_bytes(uint64_t* row) const;
   void release_bytes(uint64_t* row) const;
@@ -78,6 +85,8 @@ class RowStore {
   Vector<Bool> live_;
   Selection free_;
 };
+
+constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
 // Mixes two words so that every bit of the result depends on all of theirs.
 inline uint64_t mix(uint64_t left, uint64_t right) {

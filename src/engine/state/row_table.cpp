@@ -42,7 +42,7 @@ uint32_t RowTable::hash(const uint64_t* row) const {
   uint64_t state = kSeeds[0];
   for (size_t i = 0; i < words; i += 2) state = mix(row[i] ^ kSeeds[1], (i + 1 < words ? row[i + 1] : 0) ^ state);
   if constexpr (Words == 0) state = store_.layout().hash_rest(row, state);
-  return static_cast<uint32_t>(mix(state, 0x9e3779b97f4a7c15)) & tuning.hash_mask;
+  return static_cast<uint32_t>(mix(state, kGoldenRatio)) & tuning.hash_mask;
 }
 
 template <size_t Words, bool Insert>

@@ -10,6 +10,7 @@ class RowTable {
  public:
   RowTable(const Types& types, Sameness sameness);
 
+  const RowStore& store() const { return store_; }
   size_t size() const { return store_.size(); }
   size_t id_limit() const { return store_.id_limit(); }
   bool contains(RowId id) const { return store_.contains(id); }

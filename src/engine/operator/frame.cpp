@@ -1,0 +1,207 @@
+#include "engine/operator/frame.hpp"
+
+#include "engine/operator/fields.hpp"
+
+namespace dsms::engine {
+
+namespace {
+
+class Numbers final : public Frame {
+ public:
+  explicit Numbers(Numbering numbering) : numbering_(numbering) {}
+
+  ColumnPtr advance(const FrameInput& input, Touched& /*emptied*/, Failures& /*failures*/) override {
+    counters_.resize(input.partition_limit);
+    auto numbers = make_column(Storage::kInt64, input.partitions.size());
+    for (size_t row = 0; row < input.partitions.size(); ++row) {
+      Counter& counter = counters_[input.partitions[row]];
+      ++counter.rows;
+      if (std::exchange(counter.time, input.times[row]) != input.times[row] || numbering_ == Numbering::kRowNumber) {
+        counter.number = numbering_ == Numbering::kRank ? counter.rows : counter.number + 1;
+      }
+      numbers->set(row, counter.number);
+    }
+    return numbers;
+  }
+
+  void persist(Archive& archive) override { archive(counters_); }
+
+ private:
+  struct Counter {
+    int64_t rows = 0;
+    int64_t number = 0;
+    Time time = kBeginning;
+  };
+
+  Numbering numbering_;
+  Vector<Counter> counters_;
+};
+
+// Keeps the argument's values for as long as they can leave a frame or be read from it.
+class Sliding : public Frame {
+ public:
+  Sliding(const OverCall& call, const Fields& fields)
+      : call_(call),
+        argument_(call.call.argument ? Positions{position_of(fields, call.call.argument->column)} : Positions{}),
+        values_(types_of(fields, argument_)) {}
+
+  bool remembers(RowId partition) const override { return !call_.range || queues_[partition].size != 0; }
+
+  void persist(Archive& archive) override { archive(values_, members_, queues_, in_queue_, by_age_, all_); }
+
+ protected:
+  struct Member {
+    Time time = 0;
+    int64_t partition = 0;
+  };
+  struct Queue {
+    RowLists::List rows;
+    int64_t size = 0;
+  };
+
+  Selection store(const FrameInput& input) {
+    Selection ids = values_.insert(input.rows.project(argument_));
+    members_.resize(values_.id_limit());
+    in_queue_.grow(values_.id_limit());
+    by_age_.grow(values_.id_limit());
+    queues_.resize(input.partition_limit);
+    for (size_t row = 0; row < ids.size(); ++row) members_[ids[row]] = {input.times[row], input.partitions[row]};
+    return ids;
+  }
+
+  // Puts a stored value in its frame, and moves the frame's start.
+  void enter(RowId id) {
+    Queue& queue = queues_[members_[id].partition];
+    if (!call_.rows && !call_.range && queue.size > 0) {
+      unwanted_.push_back(id);
+      return;
+    }
+    in_queue_.append(queue.rows, id);
+    by_age_.append(all_, id);
+    ++queue.size;
+    if (call_.rows && queue.size - 1 > *call_.rows) leave(queue.rows.first);
+    while (call_.range && members_[all_.first].time < members_[id].time - *call_.range) leave(all_.first);
+  }
+
+  // Frees the values that have left.
+  void settle(Touched& emptied) {
+    for (const RowId id : std::exchange(left_, {})) {
+      if (!remembers(partition_of(id))) emptied.add(partition_of(id));
+      values_.erase(id);
+    }
+    for (const RowId id : std::exchange(unwanted_, {})) values_.erase(id);
+  }
+
+  const OverCall& call() const { return call_; }
+  const RowStore& values() const { return values_; }
+  const Queue& queue(RowId partition) const { return queues_[partition]; }
+  RowId partition_of(RowId id) const { return static_cast<RowId>(members_[id].partition); }
+  RowIds left() const { return left_; }
+
+ private:
+  void leave(RowId id) {
+    Queue& queue = queues_[members_[id].partition];
+    in_queue_.remove(queue.rows, id);
+    by_age_.remove(all_, id);
+    --queue.size;
+    left_.push_back(id);
+  }
+
+  OverCall call_;
+  Positions argument_;
+  RowStore values_;
+  Vector<Member> members_;
+  Vector<Queue> queues_;
+  RowLists in_queue_;
+  RowLists by_age_;
+  RowLists::List all_;
+  Selection left_;
+  Selection unwanted_;  // values that stay in their frame for good, and are not its first
+};
+
+// lag and first_value.
+class Earliest final : public Sliding {
+ public:
+  using Sliding::Sliding;
+
+  ColumnPtr advance(const FrameInput& input, Touched& emptied, Failures& /*failures*/) override {
+    Selection ids = store(input);
+    for (size_t row = 0; row < ids.size(); ++row) {
+      enter(ids[row]);
+      const Queue& frame = queue(input.partitions[row]);
+      const bool too_short = call().kind == OverCall::Kind::kLag && frame.size <= call().rows;
+      ids[row] = too_short ? kNoRow : frame.rows.first;
+    }
+    ColumnPtr result = values().gather(ids).shared_column(0);
+    settle(emptied);
+    return result;
+  }
+};
+
+// An accumulator takes many rows at a time, so the rows go in waves in which no frame is read and then changed.
+class Aggregated final : public Sliding {
+ public:
+  Aggregated(const OverCall& call, const Fields& fields)
+      : Sliding(call, fields), accumulator_(make_accumulator(call.call, call.rows || call.range)) {}
+
+  ColumnPtr advance(const FrameInput& input, Touched& emptied, Failures& failures) override {
+    accumulator_->grow(input.partition_limit);
+    const Selection ids = store(input);
+    auto results = make_column(call().call.function->result_type().storage, 0);
+    size_t wave = 0;       // its first row
+    size_t retracted = 0;  // of the values that have left
+    const auto finish_wave = [&](size_t end, size_t leaving) {
+      accumulate(RowIds(ids).subspan(wave, end - wave), 1);
+      accumulate(left().subspan(retracted, leaving - retracted), -1);
+      retracted = leaving;
+      const size_t known = failures.size();
+      results->append(*accumulator_->result(input.partitions.subspan(wave, end - wave), failures), end - wave);
+      for (size_t i = known; i < failures.size(); ++i) failures[i].row += wave;
+      read_.take();
+      wave = end;
+    };
+    for (size_t first = 0, end = 0; first < ids.size(); first = end) {
+      const size_t leaving = left().size();
+      do {
+        enter(ids[end++]);
+      } while (call().peers && end < ids.size() && input.times[end] == input.times[first]);
+      if (is_read(RowIds(ids).subspan(first, end - first)) || is_read(left().subspan(leaving)))
+        finish_wave(first, leaving);
+      for (size_t row = first; row < end; ++row) read_.add(input.partitions[row]);
+    }
+    finish_wave(ids.size(), left().size());
+    settle(emptied);
+    return results;
+  }
+
+  void persist(Archive& archive) override {
+    Sliding::persist(archive);
+    accumulator_->persist(archive);
+  }
+
+ private:
+  bool is_read(RowIds ids) const {
+    return std::ranges::any_of(ids, [&](RowId id) { return read_.contains(partition_of(id)); });
+  }
+
+  void accumulate(RowIds ids, Weight sign) {
+    if (ids.empty()) return;
+    Selection partitions(ids.size());
+    std::ranges::transform(ids, partitions.begin(), [&](RowId id) { return partition_of(id); });
+    const Batch rows = sign < 0 ? values().gather(ids).negated() : values().gather(ids);
+    accumulator_->add(partitions, rows.width() > 0 ? &rows.column(0) : nullptr, rows.weights());
+  }
+
+  std::unique_ptr<Accumulator> accumulator_;
+  Touched read_;  // the partitions of the wave
+};
+
+}  // namespace
+
+std::unique_ptr<Frame> make_frame(const OverCall& call, const Fields& fields) {
+  if (call.kind == OverCall::Kind::kNumber) return std::make_unique<Numbers>(call.numbering);
+  if (call.kind == OverCall::Kind::kAggregate) return std::make_unique<Aggregated>(call, fields);
+  return std::make_unique<Earliest>(call, fields);
+}
+
+}  // namespace dsms::engine

@@ -1,0 +1,30 @@
+// Window functions on a stream.
+//   Rule:   when an instant closes, its rows come out in order of time and then of arrival, each with the functions'
+//           values over the rows of its partition up to it.
+//   Needs:  a stream. It gives a stream.
+//   State:  a Frame for each function. A partition is forgotten once none of them has anything of it.
+#pragma once
+
+#include "engine/operator/frame.hpp"
+#include "engine/operator/operator.hpp"
+
+namespace dsms::engine {
+
+class Over final : public Operator {
+ public:
+  Over(Context& context, const Fields& input, Positions partition, size_t time, const std::vector<OverCall>& calls);
+
+ private:
+  void push(size_t /*port*/, const Batch& batch) override { arrived_.hold(batch); }
+  void flush() override;
+  void persist(Archive& archive) override;
+
+  Positions partition_columns_;
+  size_t time_column_;
+  RowBuffer arrived_;
+  RowTable keys_;
+  std::vector<std::unique_ptr<Frame>> frames_;
+  Touched emptied_;
+};
+
+}  // namespace dsms::engine

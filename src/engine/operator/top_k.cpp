@@ -1,0 +1,145 @@
+#include "engine/operator/top_k.hpp"
+
+#include "engine/data/tuning.hpp"
+
+namespace dsms::engine {
+
+namespace {
+
+std::vector<RowOrder::Key> keys_of(const TopKSpec& spec) {
+  std::vector<RowOrder::Key> keys;
+  for (const SortKey& key : spec.order) {
+    const size_t position = position_of(spec.input, key.column);
+    keys.push_back(
+        {position, key.descending, key.nulls_first, key.ordering ? key.ordering : spec.input[position].type.ordering});
+  }
+  return keys;
+}
+
+}  // namespace
+
+TopK::TopK(Context& context, TopKSpec spec)
+    : Operator(context),
+      spec_(std::move(spec)),
+      rows_(types_of(spec_.input), Sameness::kIdentical),
+      order_(rows_.store(), types_of(spec_.input), keys_of(spec_)),
+      keys_(types_of(spec_.input, spec_.partition), Sameness::kSql) {}
+
+void TopK::grow() {
+  weights_.resize(rows_.id_limit());
+  while (partitions_.size() < keys_.id_limit()) partitions_.push_back({Sorted(Before{&order_})});
+}
+
+bool TopK::is_beyond(const Partition& partition, RowId row) const {
+  return partition.full && order_.by_keys(row, partition.shown.back().row) > 0;
+}
+
+void TopK::push(size_t /*port*/, const Batch& batch) {
+  const Selection keys = keys_.find_or_insert(batch.project(spec_.partition));
+  const Selection rows = rows_.find_or_insert(batch);
+  grow();
+  for (size_t i = 0; i < rows.size(); ++i) {
+    Partition& partition = partitions_[keys[i]];
+    Weight& weight = weights_[rows[i]];
+    const bool beyond = is_beyond(partition, rows[i]);
+    if (!beyond) touched_.add(keys[i]);
+    if (!beyond || spec_.retracts) {
+      if (weight == 0) partition.rows.insert(rows[i]);
+      weight += batch.weight(i);
+      if (weight == 0) partition.rows.erase(rows[i]);
+    }
+    if (weight == 0) gone_.add(rows[i]);
+  }
+}
+
+Vector<TopK::Shown> TopK::number_rows(Partition& partition) {
+  Vector<Shown> shown;
+  const auto show = [&](RowId row, int64_t number, Weight weight) {
+    shown.push_back({spec_.numbered ? number : 0, weight, row});
+  };
+  const bool by_row = spec_.numbering == Numbering::kRowNumber;
+  const bool dense = spec_.numbering == Numbering::kDenseRank;
+  int64_t count = 0;   // of the rows so far
+  int64_t number = 0;  // of the last of them
+  const auto is_full = [&] { return (dense ? number : count) >= spec_.last; };
+
+  auto next = partition.rows.begin();
+  for (RowId previous = kNoRow; next != partition.rows.end(); previous = *next++) {
+    const RowId row = *next;
+    const bool tied = (!by_row || spec_.with_ties) && previous != kNoRow && order_.by_keys(previous, row) == 0;
+    if (is_full() && !tied) break;
+    const int64_t before = std::exchange(count, count + weights_[row]);
+    if (!by_row) {
+      if (!tied) number = (dense ? number : before) + 1;
+      if (number > spec_.offset) show(row, number, weights_[row]);
+      continue;
+    }
+    const int64_t skipped = std::max(before, spec_.offset);
+    const int64_t last = spec_.with_ties ? count : std::min(count, spec_.last);
+    if (!spec_.numbered && last > skipped) show(row, 0, last - skipped);
+    for (int64_t each = skipped; spec_.numbered && each < last; ++each) show(row, each + 1, 1);
+  }
+  partition.full = is_full() && !shown.empty();
+  while (!spec_.retracts && next != partition.rows.end()) {
+    weights_[*next] = 0;
+    gone_.add(*next);
+    next = partition.rows.erase(next);
+  }
+  return shown;
+}
+
+void TopK::note_difference(const Vector<Shown>& before, const Vector<Shown>& after, Vector<Shown>& changes) const {
+  const auto compare = [&](const Shown& left, const Shown& right) -> int64_t {
+    return left.row == right.row ? left.number - right.number : order_.fully(left.row, right.row);
+  };
+  auto old = before.begin();
+  auto fresh = after.begin();
+  while (old != before.end() || fresh != after.end()) {
+    const int64_t order = old == before.end() ? 1 : fresh == after.end() ? -1 : compare(*old, *fresh);
+    Shown change = order < 0 ? *old : *fresh;
+    change.weight = 0;
+    if (order <= 0) change.weight -= (old++)->weight;
+    if (order >= 0) change.weight += (fresh++)->weight;
+    if (change.weight != 0) changes.push_back(change);
+  }
+}
+
+void TopK::emit_changes(std::span<const Shown> changes) {
+  Changes rows;
+  auto numbers = make_column(Storage::kInt64, changes.size());
+  for (const Shown& change : changes) {
+    numbers->set(rows.ids.size(), change.number);
+    rows.add(change.row, change.weight);
+  }
+  Batch batch = rows.weighted(rows_.gather(rows.ids));
+  if (spec_.numbered) batch.add(std::move(numbers));
+  emit(batch);
+}
+
+void TopK::flush() {
+  Vector<Shown> changes;
+  for (const RowId key : touched_.take()) {
+    context().host.poll();
+    Partition& partition = partitions_[key];
+    Vector<Shown> shown = spec_.last > spec_.offset ? number_rows(partition) : Vector<Shown>();
+    note_difference(partition.shown, shown, changes);
+    partition.shown = std::move(shown);
+    if (partition.rows.empty()) keys_.erase(key);
+  }
+  in_batches(changes, [&](std::span<const Shown> part) { emit_changes(part); });
+  for (const RowId row : gone_.take()) {
+    if (weights_[row] == 0) rows_.erase(row);
+  }
+}
+
+void TopK::persist(Archive& archive) {
+  archive(rows_, weights_, keys_, touched_, gone_);
+  grow();
+  for (Partition& partition : partitions_) {
+    archive(partition.shown, partition.full);
+    const Selection rows = archive.exchange(Selection(partition.rows.begin(), partition.rows.end()));
+    if (archive.restoring()) partition.rows.insert(rows.begin(), rows.end());
+  }
+}
+
+}  // namespace dsms::engine

@@ -1,0 +1,76 @@
+// ORDER BY with LIMIT, in each partition.
+//   Rule:   when an instant closes, the leading rows of each partition that it touched are numbered again, and the
+//           difference is emitted. A row that sorts after the last of a full result touches nothing.
+//   Needs:  a relation.
+//   State:  each partition's distinct rows in order, and those that it shows. If no row is ever retracted, the rows
+//           after those are dropped.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "engine/operator/operator.hpp"
+#include "engine/operator/ranking.hpp"
+#include "engine/state/row_order.hpp"
+#include "engine/state/touched.hpp"
+
+namespace dsms::engine {
+
+struct TopKSpec {
+  Fields input;
+  Positions partition;
+  std::vector<SortKey> order;
+  int64_t offset = 0;
+  int64_t last = 0;  // the highest number that is shown
+  Numbering numbering = Numbering::kRowNumber;
+  bool with_ties = false;
+  bool numbered = false;  // the output has one more column, with the number
+  bool retracts = true;
+};
+
+class TopK final : public Operator {
+ public:
+  TopK(Context& context, TopKSpec spec);
+
+ private:
+  struct Before {
+    const RowOrder* order;
+
+    bool operator()(RowId left, RowId right) const { return left != right && order->fully(left, right) < 0; }
+  };
+  using Sorted = std::set<RowId, Before, Allocator<RowId>>;
+
+  struct Shown {
+    int64_t number;  // 0 unless it is in the output
+    Weight weight;
+    RowId row;
+
+    void persist(Archive& archive) { archive(number, weight, row); }
+  };
+  struct Partition {
+    Sorted rows;
+    Vector<Shown> shown{};
+    bool full = false;  // no row after the last one shown would be
+  };
+
+  void push(size_t port, const Batch& batch) override;
+  void flush() override;
+  void persist(Archive& archive) override;
+
+  void grow();
+  bool is_beyond(const Partition& partition, RowId row) const;
+  Vector<Shown> number_rows(Partition& partition);
+  void note_difference(const Vector<Shown>& before, const Vector<Shown>& after, Vector<Shown>& changes) const;
+  void emit_changes(std::span<const Shown> changes);
+
+  TopKSpec spec_;
+  RowTable rows_;
+  RowOrder order_;
+  Vector<Weight> weights_;
+  RowTable keys_;
+  std::deque<Partition, Allocator<Partition>> partitions_;
+  Touched touched_;
+  Touched gone_;  // rows that have lost all their weight, but may be shown until the instant closes
+};
+
+}  // namespace dsms::engine
