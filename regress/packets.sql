@@ -15,6 +15,12 @@ RETURN substr(int8send(value), 9 - width);
 CREATE OR REPLACE FUNCTION craft.address(host inet) RETURNS bytea LANGUAGE sql IMMUTABLE
 RETURN substr(inet_send(host), 5);
 
+-- A pcap record of any frame.
+CREATE OR REPLACE FUNCTION craft.record(ts timestamptz, frame bytea, wire_len integer DEFAULT NULL) RETURNS bytea
+LANGUAGE sql IMMUTABLE
+RETURN craft.be(floor(extract(epoch FROM ts))::bigint, 4) || craft.be((extract(epoch FROM ts) % 1 * 1000000)::bigint, 4) ||
+  craft.be(length(frame), 4) || craft.be(coalesce(wire_len, length(frame)), 4) || frame;
+
 -- A pcap record of an Ethernet frame with TCP (protocol 6) or UDP (17). The payload is counted but not captured, so
 -- ip_len is payload_len plus 20 (IPv4) or 40 (IPv6), plus 20 (TCP) or 8 (UDP).
 CREATE OR REPLACE FUNCTION craft.packet(
@@ -22,7 +28,6 @@ CREATE OR REPLACE FUNCTION craft.packet(
   payload_len integer DEFAULT 0, protocol integer DEFAULT 6, tcp_flags integer DEFAULT 16, seq_num bigint DEFAULT 0,
   ack_num bigint DEFAULT 0, vlan integer DEFAULT NULL) RETURNS bytea LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
-  microseconds bigint := extract(epoch FROM ts) * 1000000;
   transport bytea := craft.be(src_port, 2) || craft.be(dst_port, 2) || CASE protocol
     WHEN 6 THEN craft.be(seq_num, 4) || craft.be(ack_num, 4) || '\x50'::bytea || craft.be(tcp_flags, 1) || '\xffff00000000'::bytea
     ELSE craft.be(8 + payload_len, 2) || '\x0000'::bytea END;
@@ -33,8 +38,7 @@ DECLARE
   frame bytea := '\x020000000002020000000001'::bytea || coalesce('\x8100'::bytea || craft.be(vlan, 2), '') || network ||
     craft.address(src) || craft.address(dst) || transport;
 BEGIN
-  RETURN craft.be(microseconds / 1000000, 4) || craft.be(microseconds % 1000000, 4) || craft.be(length(frame), 4) ||
-    craft.be(length(frame) + payload_len, 4) || frame;
+  RETURN craft.record(ts, frame, length(frame) + payload_len);
 END $$;
 
 -- Writes a file into the data directory, and returns its path.

@@ -184,7 +184,9 @@ constexpr auto kColumns = [] {
 
 std::span<const PacketColumn> packet_columns() { return kColumns; }
 
-ColumnSet header_columns() { return (ColumnSet{1} << (kColumns.size() - kPayloadColumns)) - 1; }
+ColumnSet all_columns() { return (ColumnSet{1} << kColumns.size()) - 1; }
+
+ColumnSet header_columns() { return all_columns() >> kPayloadColumns; }
 
 ColumnDecoder column_decoder(size_t position) { return kEntries[position].decoder; }
 

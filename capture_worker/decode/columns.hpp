@@ -21,6 +21,7 @@ std::span<const PacketColumn> packet_columns();
 // Bit i stands for column i.
 using ColumnSet = uint64_t;
 
+ColumnSet all_columns();
 // All columns that come from headers.
 ColumnSet header_columns();
 

@@ -36,7 +36,7 @@ class Cursor {
   bool overran_ = false;
 };
 
-void append_escaped(std::string& output, Octets text, char separator = '\\') {
+void append_escaped(std::string& output, Octets text, uint8_t separator = '\\') {
   for (const uint8_t octet : text) {
     if (octet < ' ' || octet > '~' || octet == '\\' || octet == separator) {
       output += fmt::format("\\{:03}", octet);

@@ -22,6 +22,7 @@ namespace {
 enum class Access { kDirect, kThroughHelper };
 
 void shell(const std::string& command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the commands are the tests' own
   ASSERT_EQ(std::system(("PATH=$PATH:/sbin; " + command).c_str()), 0) << command;
 }
 
