@@ -45,7 +45,7 @@ TEST_F(Dataflows, AggregatesUnderAPrefixJoin) {
             "Stream Output (t.k, count(*))\n"
             "  Rstream\n"
             "    Aggregate (sum_of_counts(count(*)) by t.k)\n"
-            "      Prefix Join (s.a <<= t.a)\n"
+            "      Prefix Join ((s.a <<= t.a))\n"
             "        Range Window ([300 0])\n"
             "          Partial Aggregate (count(*) by s.a, before the window)\n"
             "            Stream Scan (s: s.a)\n"

@@ -1,9 +1,8 @@
 #include "reference.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "engine/expression/evaluator.hpp"
+#include "definitions.hpp"
 
 namespace dsms::test {
 
@@ -36,42 +35,6 @@ int64_t to_number(const T& value) {
   }
 }
 
-template <typename Elements>
-Elements operator+(Elements left, const Elements& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
-}
-
-// The expressions' values for each row.
-Rows values_of(const Exprs& exprs, const Fields& fields, const Rows& rows) {
-  if (rows.empty()) return {};
-  const Batch input = batch_of(rows, types_of(fields));
-  Batch results(rows.size());
-  engine::Failures failures;
-  for (const ExprPtr& expr : exprs) results.add(engine::Evaluator(expr, fields, false).evaluate(input, failures));
-  return rows_of(results);
-}
-
-Rows except_all(Rows left, Rows right) {
-  std::ranges::sort(left);
-  std::ranges::sort(right);
-  Rows difference;
-  std::ranges::set_difference(left, right, std::back_inserter(difference));
-  return difference;
-}
-
-Value aggregate_of(const engine::AggregateCall& call, const Fields& fields, const Rows& rows) {
-  if (!call.argument) return rows.size();
-  std::vector<int64_t> values;
-  for (const Row& row : values_of({call.argument}, fields, rows)) {
-    if (row[0] && !(call.distinct && std::ranges::count(values, *row[0]) > 0)) values.push_back(*row[0]);
-  }
-  const std::string name = call.function->to_text("");
-  if (name.starts_with("count")) return values.size();
-  if (values.empty()) return std::nullopt;
-  return name.starts_with("sum") ? std::reduce(values.begin(), values.end()) : std::ranges::max(values);
-}
-
 Time window_end(const engine::WindowSpec& spec, Time instant) {
   return engine::round_down(instant + kSecond, spec.slide ? spec.slide->time : kSecond,
                             spec.start_at.value_or(engine::kUnixEpoch));
@@ -100,7 +63,7 @@ class Reference {
     return known_[key];
   }
 
-  Outcome lifetime(const Node& node) const {
+  Outcome lifetime(const Node& node) {
     Outcome life;
     const auto include = [&](Time first, Time last) {
       life = {{}, std::min(life.first, first), std::max(life.last, last)};
@@ -113,6 +76,9 @@ class Reference {
     for (const NodePtr& input : node.inputs) {
       const Outcome below = lifetime(*input);
       include(below.first, below.last);
+    }
+    if (const auto* window = std::get_if<Window>(&node.op); window != nullptr && window->spec.session_gap) {
+      for (const auto& [instant, rows] : sessions(*window, node)) include(life.first, instant);
     }
     if (std::holds_alternative<ToStream>(node.op)) life.last = next_evaluation(node.inputs[0], life.last);
     return life;
@@ -138,86 +104,60 @@ class Reference {
   }
 
   Rows compute(const Window& window, const Node& node, Time instant) {
+    if (window.spec.session_gap) return sessions(window, node)[instant];
     const Time end = window_end(window.spec, instant);
-    Rows rows;
-    for (Time time = lifetime(node).first; time < end; time += kSecond) {
-      if (!window.spec.range || time >= end - window.spec.range->time)
-        rows = std::move(rows) + at(node.inputs[0], time);
-    }
+    const Time first = window.spec.range ? end - window.spec.range->time : lifetime(node).first;
+    const Rows rows = in_time_order(node, window.time, first, end - kSecond);
     if (!window.spec.rows) return rows;
-    std::ranges::stable_sort(rows, {}, [&](const Row& row) { return row[position_of(node.fields, window.time)]; });
     std::map<Row, int64_t> newer;
     Rows kept;
     for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-      Row partition;
-      for (const ColumnId id : window.partition) partition.push_back((*row)[position_of(node.fields, id)]);
-      if (newer[partition]++ < *window.spec.rows) kept.push_back(*row);
+      if (newer[picked(*row, node.fields, window.partition)]++ < *window.spec.rows) kept.push_back(*row);
     }
     return kept;
   }
 
-  Rows compute(const Filter& filter, const Node& node, Time instant) {
-    const Rows& rows = at(node.inputs[0], instant);
-    const Rows verdicts = values_of({filter.condition}, node.fields, rows);
-    Rows kept;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (verdicts[i][0] == 1) kept.push_back(rows[i]);
-    }
-    return kept;
+  template <typename Op>
+  Rows compute(const Op& op, const Node& node, Time instant) {
+    std::vector<Rows> inputs;
+    for (const NodePtr& input : node.inputs) inputs.push_back(at(input, instant));
+    return by_definition(op, node, inputs);
   }
 
-  Rows compute(const Compute& compute, const Node& node, Time instant) {
-    return values_of(compute.values, node.inputs[0]->fields, at(node.inputs[0], instant));
+  Rows compute(const Over& over, const Node& node, Time instant) {
+    const Rows all = by_definition(over, node, {in_time_order(node, over.time, lifetime(node).first, instant)});
+    return {all.end() - std::ssize(at(node.inputs[0], instant)), all.end()};
   }
 
-  Rows compute(const Aggregate& aggregate, const Node& node, Time instant) {
-    const Fields& fields = node.inputs[0]->fields;
-    const Rows& rows = at(node.inputs[0], instant);
-    const Rows keys = values_of(aggregate.keys, fields, rows);
-    std::map<Row, Rows> groups;
-    if (aggregate.keys.empty()) groups[{}];
-    for (size_t i = 0; i < rows.size(); ++i) groups[keys[i]].push_back(rows[i]);
-    Rows results;
-    for (const auto& [key, members] : groups) {
-      results.push_back(key);
-      for (const auto& call : aggregate.calls) results.back().push_back(aggregate_of(call, fields, members));
-    }
-    return results;
+  // The input's rows of these instants, both included.
+  Rows in_time_order(const Node& node, ColumnId time, Time first, Time last) {
+    Rows rows;
+    for (Time instant = first; instant <= last; instant += kSecond)
+      rows = std::move(rows) + at(node.inputs[0], instant);
+    std::ranges::stable_sort(rows, {}, [&](const Row& row) { return row[position_of(node.fields, time)]; });
+    return rows;
   }
 
-  Rows compute(const Join& join, const Node& node, Time instant) {
-    const Rows& left = at(node.inputs[0], instant);
-    const Rows& right = at(node.inputs[1], instant);
-    Rows pairs;
-    for (const Row& one : left) {
-      for (const Row& other : right) pairs.push_back(one + other);
+  // The rows of all sessions, by the instant in which they close.
+  std::map<Time, Rows> sessions(const Window& window, const Node& node) {
+    const Outcome life = lifetime(*node.inputs[0]);
+    const auto time_of = [&](const Row& row) { return *row[position_of(node.fields, window.time)]; };
+    const auto end_of = [&](const Rows& session) {
+      return std::min(time_of(session.back()) + *window.spec.session_gap,
+                      time_of(session.front()) + window.spec.session_max.value_or(engine::kDay));
+    };
+    std::map<Row, std::vector<Rows>> partitions;
+    for (const Row& row : in_time_order(node, window.time, life.first, life.last)) {
+      std::vector<Rows>& found = partitions[picked(row, node.fields, window.partition)];
+      if (found.empty() || time_of(row) >= end_of(found.back())) found.emplace_back();
+      found.back().push_back(row);
     }
-    const Rows verdicts = values_of({join.condition}, node.inputs[0]->fields + node.inputs[1]->fields, pairs);
-    const JoinKind kind = join.kind;
-    const bool filters = kind == JoinKind::kSemi || kind == JoinKind::kAnti;
-    std::set<size_t> matched_left;
-    std::set<size_t> matched_right;
-    Rows results;
-    for (size_t i = 0; i < pairs.size(); ++i) {
-      if (verdicts[i][0] != 1) continue;
-      matched_left.insert(i / right.size());
-      matched_right.insert(i % right.size());
-      if (!filters) results.push_back(pairs[i]);
+    std::map<Time, Rows> closing;
+    for (const auto& [key, found] : partitions) {
+      for (const Rows& session : found)
+        std::ranges::copy(session, std::back_inserter(closing[engine::round_down(end_of(session), kSecond)]));
     }
-    for (size_t i = 0; i < left.size(); ++i) {
-      const bool matched = matched_left.contains(i);
-      if (filters && matched == (kind == JoinKind::kSemi)) results.push_back(left[i]);
-      if (!matched && (kind == JoinKind::kLeft || kind == JoinKind::kFull))
-        results.push_back(left[i] + Row(node.inputs[1]->fields.size()));
-    }
-    for (size_t i = 0; i < right.size() && (kind == JoinKind::kRight || kind == JoinKind::kFull); ++i) {
-      if (!matched_right.contains(i)) results.push_back(Row(node.inputs[0]->fields.size()) + right[i]);
-    }
-    return results;
-  }
-
-  Rows compute(const UnionAll& /*all*/, const Node& node, Time instant) {
-    return at(node.inputs[0], instant) + at(node.inputs[1], instant);
+    return closing;
   }
 
   Rows compute(const ToStream& to_stream, const Node& node, Time instant) {
@@ -236,8 +176,6 @@ class Reference {
   Rows compute(const Instant& /*op*/, const Node& node, Time instant) {
     return stamped(at(node.inputs[0], instant), instant);
   }
-
-  static Rows compute(const OneRow& /*op*/, const Node& /*node*/, Time /*instant*/) { return {Row()}; }
 
   static Rows stamped(Rows rows, Time instant) {
     for (Row& row : rows) row.emplace_back(instant);
