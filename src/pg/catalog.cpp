@@ -1,5 +1,8 @@
 #include "pg/catalog.hpp"
 
+#include <array>
+#include <span>
+
 #include "pg/guard.hpp"
 #include "pg/sql.hpp"
 
@@ -19,24 +22,32 @@ namespace dsms::pg {
 
 namespace {
 
+constexpr std::array kKindNames = {"arrival_time", "event_time", "packets"};
+constexpr std::array kOnLateNames = {"error", "set_aside", "admit"};
+constexpr std::array kBooleanNames = {"false", "true"};
+constexpr const char* kStreams = "SELECT ftrelid FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE srvname = $1";
+
 template <typename T>
-T choice(std::string_view option, const std::string& value, const std::vector<std::pair<const char*, T>>& choices) {
+T choice(std::string_view option, const std::string& value, std::span<const char* const> choices) {
   std::string names;
-  for (const auto& [name, meaning] : choices) {
-    if (pg_strcasecmp(name, value.c_str()) == 0) return meaning;
-    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", name);
+  for (size_t i = 0; i < choices.size(); ++i) {
+    if (pg_strcasecmp(choices[i], value.c_str()) == 0) return static_cast<T>(i);
+    names += fmt::format("{}'{}'", i == 0 ? "" : ", ", choices[i]);
   }
   throw Error(ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("invalid value for {}: \"{}\"", option, value))
       .hint(fmt::format("Use one of {}.", names));
 }
 
-// The time column is marked by an option of its own, which survives a rename and a restore.
-int find_time_column(Oid relation) {
-  for (AttrNumber column = 1; call(get_attname, relation, column, true) != nullptr; ++column) {
-    if (call(get_atttype, relation, column) == InvalidOid) continue;
-    if (call(GetForeignColumnOptions, relation, column) != NIL) return column;
+int find_time_column(Oid relation, const std::string& name) {
+  const AttrNumber column = call(get_attnum, relation, name.c_str());
+  if (column <= 0) {
+    throw Error(ERRCODE_UNDEFINED_COLUMN, fmt::format("stream \"{}\" needs its time column \"{}\"", name_of(relation), name));
   }
-  return 0;
+  const Oid type = call(get_atttype, relation, column);
+  if (call(getBaseType, type) == TIMESTAMPTZOID) return column;
+  throw Error(ERRCODE_DATATYPE_MISMATCH, fmt::format("time column \"{}\" of stream \"{}\" cannot have type {}", name,
+                                                     name_of(relation), call(format_type_be, type)))
+      .hint("Declare it as timestamptz.");
 }
 
 std::vector<QueryEntry> read_queries(const std::string& condition, const std::vector<Value>& arguments,
@@ -65,17 +76,18 @@ std::vector<QueryEntry> read_queries(const std::string& condition, const std::ve
 
 }  // namespace
 
+const char* name_of(StreamKind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
+const char* name_of(OnLate on_late) { return kOnLateNames.at(static_cast<size_t>(on_late)); }
+
 void StreamEntry::set_option(std::string_view name, const std::string& value) {
   if (name == "kind") {
-    kind = choice<StreamKind>(name, value,
-                              {{"arrival_time", StreamKind::kArrivalTime},
-                               {"event_time", StreamKind::kEventTime},
-                               {"packets", StreamKind::kPackets}});
+    kind = choice<StreamKind>(name, value, kKindNames);
+  } else if (name == "time_column") {
+    time_column_name = value;
   } else if (name == "on_late") {
-    on_late = choice<OnLate>(name, value,
-                             {{"error", OnLate::kError}, {"set_aside", OnLate::kSetAside}, {"admit", OnLate::kAdmit}});
+    on_late = choice<OnLate>(name, value, kOnLateNames);
   } else if (name == "durable") {
-    durable = choice<bool>(name, value, {{"true", true}, {"false", false}});
+    durable = choice<bool>(name, value, kBooleanNames);
   } else if (name == "lateness") {
     lateness = parse_duration(value, name);
   } else if (name == "idle_timeout") {
@@ -112,19 +124,15 @@ std::optional<StreamEntry> find_stream(Oid relation) {
   for (DefElem* option : Elements<DefElem>(call(GetForeignTable, relation)->options)) {
     stream.set_option(option->defname, call(defGetString, option));
   }
-  stream.time_column = find_time_column(relation);
-  if (stream.time_column == 0 || call(getBaseType, call(get_atttype, relation, stream.time_column)) != TIMESTAMPTZOID) {
-    throw Error(ERRCODE_INVALID_TABLE_DEFINITION,
-                fmt::format("stream \"{}\" must have a time column of type timestamptz", name_of(relation)));
-  }
+  stream.time_column = find_time_column(relation, stream.time_column_name);
   return stream;
 }
 
+bool has_streams() { return system_sql(fmt::format("{} LIMIT 1", kStreams), {kStreamServer}) > 0; }
+
 std::vector<StreamEntry> all_streams() {
   std::vector<Oid> relations;
-  system_sql(
-      "SELECT ftrelid FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE srvname = $1 ORDER BY 1",
-      {kStreamServer}, [&](const Row& row) { relations.push_back(DatumGetObjectId(row[0])); });
+  system_sql(fmt::format("{} ORDER BY 1", kStreams), {kStreamServer}, [&](const Row& row) { relations.push_back(DatumGetObjectId(row[0])); });
   std::vector<StreamEntry> streams;
   for (const Oid relation : relations) {
     if (const auto stream = find_stream(relation)) streams.push_back(*stream);
@@ -137,6 +145,8 @@ std::optional<QueryEntry> find_query(Oid output) {
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
+bool has_queries() { return system_sql("SELECT FROM dsms.query_catalog LIMIT 1") > 0; }
+
 std::vector<QueryEntry> all_queries(SnapshotData* snapshot) { return read_queries("ORDER BY id", {}, snapshot); }
 
 std::vector<CaptureEntry> all_captures(SnapshotData* snapshot) {
@@ -144,7 +154,7 @@ std::vector<CaptureEntry> all_captures(SnapshotData* snapshot) {
   const auto read = [&](const Row& row) {
     captures.push_back({DatumGetInt64(row[0]), DatumGetObjectId(row[1]), text_of(row[2]), text_of(row[3])});
   };
-  system_sql("SELECT id, stream, device, coalesce(filter, '') FROM dsms.capture_catalog ORDER BY id", {}, read,
+  system_sql("SELECT id, relation, device, coalesce(filter, '') FROM dsms.capture_catalog ORDER BY id", {}, read,
              snapshot);
   return captures;
 }

@@ -13,10 +13,15 @@ constexpr const char* kStreamServer = "dsms_streams";
 enum class StreamKind : uint8_t { kArrivalTime, kEventTime, kPackets };
 enum class OnLate : uint8_t { kError, kSetAside, kAdmit };
 
+// As in a stream's options.
+const char* name_of(StreamKind kind);
+const char* name_of(OnLate on_late);
+
 // A stream is a foreign table, and these are its options.
 struct StreamEntry {
   Oid relation = InvalidOid;
   StreamKind kind = StreamKind::kArrivalTime;
+  std::string time_column_name;
   int time_column = 0;  // an attribute number
   engine::Duration lateness = 0;
   OnLate on_late = OnLate::kError;
@@ -57,10 +62,11 @@ Oid system_table(const char* name);
 bool is_stream(Oid relation);
 std::optional<StreamEntry> find_stream(Oid relation);
 std::vector<StreamEntry> all_streams();
+bool has_streams();
 
 // These read the catalog whatever the caller's rights.
 std::optional<QueryEntry> find_query(Oid output);
-// Each comes after those that it reads.
+bool has_queries();
 std::vector<QueryEntry> all_queries(SnapshotData* snapshot = nullptr);
 std::vector<CaptureEntry> all_captures(SnapshotData* snapshot = nullptr);
 

@@ -1,5 +1,6 @@
 #include "pg/identity.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "pg/guard.hpp"
@@ -54,6 +55,10 @@ Settings current_settings() {
     settings.push_back(fmt::format("{}={}", name, call(GetConfigOption, name, false, false)));
   }
   return settings;
+}
+
+bool is_fixed_setting(std::string_view name) {
+  return name == "search_path" || std::ranges::find(kFixedSettings, name) != kFixedSettings.end();
 }
 
 void run_as(Oid user, const Settings& settings, const std::function<void()>& body) {

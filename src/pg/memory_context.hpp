@@ -27,4 +27,14 @@ class Scratch {
   MemoryContext previous_;
 };
 
+// An object that is destroyed with the context, also after an error.
+template <typename T, typename... Arguments>
+T* make_in(MemoryContext context, Arguments&&... arguments) {
+  auto* release = static_cast<MemoryContextCallback*>(call(MemoryContextAlloc, context, sizeof(MemoryContextCallback)));
+  T* object = new T(std::forward<Arguments>(arguments)...);
+  *release = {[](void* kept) { delete static_cast<T*>(kept); }, object, nullptr};
+  MemoryContextRegisterResetCallback(context, release);
+  return object;
+}
+
 }  // namespace dsms::pg

@@ -63,8 +63,23 @@ void user_sql(const std::string& statement, const std::vector<Value>& arguments,
   Parameters parameters(arguments);
   check(call(SPI_connect));
   if (prepare) prepare();
-  check(call(SPI_execute_with_args, statement.c_str(), parameters.count, parameters.types.data(), parameters.values.data(), parameters.nulls.data(), false, 0));
+  try {
+    check(call(SPI_execute_with_args, statement.c_str(), parameters.count, parameters.types.data(), parameters.values.data(), parameters.nulls.data(), false, 0));
+  } catch (Error& error) {
+    // The user did not write this statement, so quoting it would only confuse.
+    error.data().context = nullptr;
+    throw;
+  }
   check(call(SPI_finish));
+}
+
+void drop_relation(const char* kind, Oid relation, bool cascade) {
+  try {
+    user_sql(fmt::format("DROP {} {}{}", kind, qualified_name(relation), cascade ? " CASCADE" : ""));
+  } catch (Error& error) {
+    if (error.sqlstate() != ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST) throw;
+    throw error.hint("Pass cascade => true to drop those too. The tables of continuous queries stay.");
+  }
 }
 
 }  // namespace dsms::pg

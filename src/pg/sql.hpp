@@ -33,4 +33,7 @@ uint64_t system_sql(const std::string& statement, const std::vector<Value>& argu
 // Runs one statement as the current user. `prepare` is called once SPI is connected.
 void user_sql(const std::string& statement, const std::vector<Value>& arguments = {}, const std::function<void()>& prepare = nullptr);
 
+// `kind` is as in DROP.
+void drop_relation(const char* kind, Oid relation, bool cascade);
+
 }  // namespace dsms::pg

@@ -4,10 +4,12 @@
 
 extern "C" {
 #include <catalog/pg_type_d.h>
+#include <mb/pg_wchar.h>
 #include <utils/array.h>
 #include <utils/builtins.h>
 #include <utils/lsyscache.h>
 #include <utils/timestamp.h>
+#include <utils/varlena.h>
 }
 
 namespace dsms::pg {
@@ -31,6 +33,7 @@ struct Layout {
 Value::Value(bool value) : type(BOOLOID), datum(BoolGetDatum(value)) {}
 Value::Value(int value) : type(INT4OID), datum(Int32GetDatum(value)) {}
 Value::Value(int64_t value) : type(INT8OID), datum(Int64GetDatum(value)) {}
+Value::Value(double value) : type(FLOAT8OID), datum(Float8GetDatum(value)) {}
 Value::Value(Oid relation) : type(REGCLASSOID), datum(ObjectIdGetDatum(relation)) {}
 Value::Value(const std::string& text) : type(TEXTOID), datum(varlena_of(text)) {}
 Value::Value(AsBytes bytes) : type(BYTEAOID), datum(varlena_of(bytes.value)) {}
@@ -51,6 +54,10 @@ Value Value::array(Oid element_type, const std::vector<Value>& elements) {
   return {call(get_array_type, element_type),
           PointerGetDatum(call(construct_array, datums.data(), static_cast<int>(datums.size()), element_type,
                                layout.length, layout.by_value, layout.alignment))};
+}
+
+Value interval_or_null(std::optional<engine::Duration> length) {
+  return length ? std::optional(AsInterval{*length}) : std::nullopt;
 }
 
 std::string text_of(Datum value) {
@@ -98,6 +105,18 @@ std::string duration_text(engine::Duration length) {
   if (length % engine::kMillisecond == 0) return fmt::format("{} ms", length / engine::kMillisecond);
   return fmt::format("{} us", length);
 }
+
+int length_of(const std::string& text) { return call(pg_mbstrlen, text.c_str()); }
+
+std::string identifier_of(const std::string& text) {
+  List* names = NIL;
+  if (!call([&] { return SplitIdentifierString(pstrdup(text.c_str()), '.', &names); }) || list_length(names) != 1) {
+    throw Error(ERRCODE_INVALID_NAME, fmt::format("invalid name: \"{}\"", text));
+  }
+  return static_cast<const char*>(linitial(names));
+}
+
+std::string literal(const std::string& text) { return call(quote_literal_cstr, text.c_str()); }
 
 std::string quoted(const std::string& identifier) { return call(quote_identifier, identifier.c_str()); }
 

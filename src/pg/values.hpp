@@ -26,6 +26,7 @@ struct Value {
   Value(int value);
   Value(int64_t value);
   Value(uint64_t value) : Value(static_cast<int64_t>(value)) {}
+  Value(double value);
   Value(Oid relation);
   Value(const std::string& text);
   Value(const char* text) : Value(std::string(text)) {}
@@ -50,6 +51,8 @@ struct Value {
   static Value array(Oid element_type, const std::vector<Value>& elements);
 };
 
+Value interval_or_null(std::optional<engine::Duration> length);
+
 // Also for bytea.
 std::string text_of(Datum value);
 std::vector<Datum> elements_of(Datum array);
@@ -62,6 +65,11 @@ std::string time_text(engine::Time time);
 // The same whatever the settings.
 std::string duration_text(engine::Duration length);
 
+// In characters.
+int length_of(const std::string& text);
+// The name that this stands for in SQL: without its quotes, or else in lower case.
+std::string identifier_of(const std::string& text);
+std::string literal(const std::string& text);
 std::string quoted(const std::string& identifier);
 // With its schema, and quoted.
 std::string qualified_name(Oid relation);

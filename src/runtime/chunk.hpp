@@ -11,6 +11,8 @@ struct Chunk {
   struct Attribute {
     int number = 0;  // or plan::kRowTime
     Oid type = InvalidOid;
+
+    bool operator==(const Attribute&) const = default;
   };
 
   std::vector<Attribute> attributes;

@@ -18,18 +18,19 @@ enum class RecordKind : uint8_t {
   kReset = 4,
   kTableChange = 5,
   kTableReload = 6,  // the table changed in a way that no row trigger sees
-  kRegister = 7,     // the query starts here
+  kRegister = 7,     // the query starts here, or anew
   kResume = 8,
   kCatalog = 9,  // some other definition or option changed
   kCommit = 10,  // only marks when the transaction ended
   kPrepare = 11,
+  kRecheck = 12,  // a right or an object that some query needs may have changed
 };
 
 struct RecordHeader {
   RecordKind kind = RecordKind::kCommit;
   Oid relation = InvalidOid;
   int64_t position = 0;  // in its transaction
-  // The rows' times, or in `latest` the time of an advance.
+  // The rows' times, or in `latest` the time of an advance or a registration's `since`.
   engine::Time earliest = engine::kNever;
   engine::Time latest = engine::kBeginning;
 

@@ -202,7 +202,9 @@ void log_stream_control(const pg::StreamEntry& stream, RecordKind kind, engine::
   record.header.latest = time;
 }
 
-void log_event(RecordKind kind, Oid relation) { transaction_log().add_control(kind, relation); }
+void log_event(RecordKind kind, Oid relation, engine::Time time) {
+  transaction_log().add_control(kind, relation).header.latest = time;
+}
 
 StreamClock own_gate(const pg::StreamEntry& stream) { return current.own_gate(stream); }
 

@@ -18,7 +18,7 @@ void log_stream_row(const pg::StreamEntry& stream, const std::vector<Chunk::Attr
 void log_table_change(Oid table, const std::vector<Chunk::Attribute>& attributes, const Addition& row);
 // An advance, a finish or a reset.
 void log_stream_control(const pg::StreamEntry& stream, RecordKind kind, engine::Time time = engine::kBeginning);
-void log_event(RecordKind kind, Oid relation = InvalidOid);
+void log_event(RecordKind kind, Oid relation = InvalidOid, engine::Time time = engine::kBeginning);
 
 // The stream's gate, as this transaction's own advances, finishes and resets leave it.
 StreamClock own_gate(const pg::StreamEntry& stream);

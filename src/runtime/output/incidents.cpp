@@ -61,6 +61,16 @@ void record_rejected(Oid relation, const std::vector<RejectedRow>& rows, bool sa
                  {relation, kRejectedSample});
 }
 
+std::vector<Gap> losses_after(const std::vector<Oid>& relations, engine::Time time) {
+  std::vector<Gap> gaps;
+  pg::system_sql(R"(
+      SELECT coalesce(starts, '-infinity'), coalesce(ends, 'infinity') FROM dsms.gap_log
+      WHERE relation = ANY ($1) AND (ends <= $2) IS NOT TRUE AND reason <> $3)",
+                 {relations, pg::AsTime{time}, kSkipped},
+                 [&](const pg::Row& row) { gaps.push_back({DatumGetInt64(row[0]), DatumGetInt64(row[1]), "", {}}); });
+  return gaps;
+}
+
 Gap gap_of(const Chunk& rows, const std::string& reason) {
   const engine::Column& times = rows.rows.column(rows.position_of(plan::kRowTime).value_or(0));
   const auto [earliest, latest] = std::ranges::minmax(std::span(times.values<engine::Time>(), rows.rows.size()));

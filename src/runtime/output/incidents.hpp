@@ -33,6 +33,12 @@ struct Gap {
   void persist(engine::Archive& archive) { archive(from, to, reason, rows_lost); }
 };
 
+// The one reason for a gap that loses no input.
+constexpr const char* kSkipped = "skipped instants in which nothing changed";
+
+// The gaps that end after `time`, and lost input.
+std::vector<Gap> losses_after(const std::vector<Oid>& relations, engine::Time time);
+
 // The loss of these rows of a stream.
 Gap gap_of(const Chunk& rows, const std::string& reason);
 

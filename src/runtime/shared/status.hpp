@@ -21,7 +21,7 @@ struct StreamStatus {
 
 struct QueryStatus {
   Oid output = InvalidOid;
-  std::string state;
+  std::string state = "running";
   std::string last_error;
   engine::Time position = engine::kBeginning;
   engine::Duration lag = 0;

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "engine/data/time.hpp"
-#include "runtime/chunk.hpp"
+#include "runtime/input/archive.hpp"
 
 namespace dsms::runtime {
 
@@ -20,6 +20,7 @@ struct Event {
     kTableReload = 6,
     kRestart = 7,    // with empty windows; `time` is the number of the run
     kSubscribe = 8,  // `source` is a query that reads this one from here on
+    kArchives = 9,   // rows that came before the restart
   };
 
   Kind kind = Kind::kClock;
@@ -29,11 +30,12 @@ struct Event {
   // The sequencer's order. A query's output has the number of the event that caused it.
   uint64_t sequence = 0;
   engine::Time sealed_at = 0;
+  std::vector<ArchiveCursor> archives{};
 
   bool is_about_table() const { return kind == Kind::kTableChange || kind == Kind::kTableReload; }
 
   void persist(engine::Archive& archive) {
-    archive(kind, source, time, sequence, sealed_at);
+    archive(kind, source, time, sequence, sealed_at, archives);
     if (!archive.exchange(chunk != nullptr)) return;
     chunk = std::make_shared<const Chunk>(archive.exchange(chunk ? *chunk : Chunk()));
   }

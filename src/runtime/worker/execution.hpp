@@ -3,6 +3,7 @@
 #include <map>
 
 #include "plan/plan.hpp"
+#include "runtime/worker/coverage.hpp"
 #include "runtime/worker/outlet.hpp"
 #include "runtime/worker/table_mirror.hpp"
 
@@ -11,9 +12,10 @@ namespace dsms::runtime {
 // A query's plan, with all the state that depends on it. It is used only as the query's owner, with its settings.
 class Execution {
  public:
-  Execution(const pg::QueryEntry& query, plan::Plan plan, Outlet::Forward forward);
+  Execution(const pg::QueryEntry& query, plan::Plan plan, std::shared_ptr<Coverage> coverage, Outlet::Forward forward);
 
   const plan::Plan& plan() const { return plan_; }
+  Coverage& coverage() { return *coverage_; }
   Outlet& outlet() { return outlet_; }
   const Outlet& outlet() const { return outlet_; }
   // nullptr before the first restart, and once it has finished or failed.
@@ -35,9 +37,14 @@ class Execution {
  private:
   void restart(uint64_t run);
   void instantiate();
+  size_t input_of(Oid source) const;
   void feed(size_t input, const Event& event);
+  bool feed_from_archives();
 
   plan::Plan plan_;
+  Oid definition_;
+  std::shared_ptr<Coverage> coverage_;  // the plan's expressions have it too
+  std::vector<ArchiveCursor> archives_;  // yet to be read
   engine::MemoryAccount memory_;
   Outlet outlet_;
   std::map<size_t, TableMirror> mirrors_;  // by input

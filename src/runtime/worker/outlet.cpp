@@ -17,12 +17,19 @@ using engine::Batch;
 using engine::Time;
 using Kind = Event::Kind;
 
-Outlet::Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Forward forward)
+Outlet::Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Coverage& coverage, Forward forward)
     : output_(query.output),
       attributes_{{plan::kRowTime, TIMESTAMPTZOID}},
       sink_(query.is_stream ? make_stream_sink(fields) : make_relation_sink(fields)),
+      coverage_(coverage),
       forward_(std::move(forward)) {
   for (const engine::Field& field : fields) attributes_.push_back({static_cast<int>(attributes_.size()), field.type.sql.oid});
+}
+
+void Outlet::begin(Time first) {
+  first_ = std::min(first_, first);
+  coverage_.start_at(first_);
+  staged_.push_back({Kind::kBegin, output_, first});
 }
 
 void Outlet::push(const Batch& rows) {
@@ -47,12 +54,11 @@ void Outlet::reject(Time instant, const engine::Fields& fields, const Batch& row
   rejected_.push_back({run_, {instant, failure.sqlstate, failure.message, json, count}});
 }
 
-void Outlet::skip(Time from, Time to) { gaps_.push_back({from, to, "skipped instants in which nothing changed", {}}); }
+void Outlet::skip(Time from, Time to) { gaps_.push_back({from, to, kSkipped, {}}); }
 
 void Outlet::poll() { pg::check_for_interrupts(); }
 
 void Outlet::take(const Event& event) {
-  if (event.kind == Kind::kBegin) first_ = std::min(first_, event.time);
   if (event.kind == Kind::kClock) clock_ = event.time;
   if (event.kind == Kind::kFinish) last_ = event.time;
   // The last run's relation stays in the table until this run has one.

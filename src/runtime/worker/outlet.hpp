@@ -3,6 +3,7 @@
 #include "engine/dataflow.hpp"
 #include "runtime/output/incidents.hpp"
 #include "runtime/output/sink.hpp"
+#include "runtime/worker/coverage.hpp"
 #include "runtime/worker/event.hpp"
 
 namespace dsms::runtime {
@@ -12,9 +13,9 @@ class Outlet final : public engine::Host {
  public:
   using Forward = std::function<void(Oid reader, Event event)>;
 
-  Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Forward forward);
+  Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Coverage& coverage, Forward forward);
 
-  void begin(engine::Time first) override { staged_.push_back({Event::Kind::kBegin, output_, first}); }
+  void begin(engine::Time first) override;
   void push(const engine::Batch& rows) override;
   void advance(engine::Time clock) override { staged_.push_back({Event::Kind::kClock, output_, clock}); }
   void finish(engine::Time last) override { staged_.push_back({Event::Kind::kFinish, output_, last}); }
@@ -54,6 +55,7 @@ class Outlet final : public engine::Host {
   Oid output_;
   std::vector<Chunk::Attribute> attributes_;
   std::unique_ptr<Sink> sink_;
+  Coverage& coverage_;
   Forward forward_;
   std::vector<Event> staged_;
 

@@ -18,7 +18,7 @@ std::vector<Oid> packet_types() {
 }
 
 capture::ColumnSet wanted_columns(Sequencer& sequencer, Oid stream) {
-  capture::ColumnSet wanted = 0;
+  capture::ColumnSet wanted = sequencer.streams().at(stream).entry().archive ? capture::header_columns() : 0;
   for (const Query* reader : sequencer.scheduler().readers_of(stream)) {
     if (reader->has_failed()) continue;
     if (reader->plan() == nullptr) return (capture::ColumnSet{1} << capture::packet_columns().size()) - 1;

@@ -6,11 +6,13 @@
 #include "pg/identity.hpp"
 #include "pg/values.hpp"
 #include "runtime/input/following.hpp"
+#include "runtime/restore_lock.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/worker/scheduler.hpp"
 
 extern "C" {
 #include <miscadmin.h>
+#include <storage/lmgr.h>
 }
 
 namespace dsms::runtime {
@@ -61,7 +63,7 @@ void Query::shed_backlog() {
 }
 
 void Query::clear() {
-  gap_is_open_ = has_failed() || must_restart_;
+  gap_is_open_ |= has_failed();
   execution_ = nullptr;
   inbox_ = {};
   in_hand_.reset();
@@ -70,6 +72,16 @@ void Query::clear() {
   write_error_.clear();
   must_restart_ = false;
   changed_ = true;
+}
+
+void Query::begin_gap(const std::string& reason) {
+  if (position() == engine::kBeginning && !must_restart_) return;
+  losses_.push_back({position(), kNever, reason, {}});
+  gap_is_open_ = true;
+}
+
+void Query::keep_written() {
+  if (!has_unwritten()) progress_.reported = progress_.written = std::max(progress_.written, {run_, engine::shifted(position(), -1)});
 }
 
 void Query::as_owner(const std::function<void()>& body) {
@@ -82,15 +94,33 @@ void Query::as_owner(const std::function<void()>& body) {
   });
 }
 
+// As the owner. Nothing if the query is being dropped or replaced.
+std::optional<plan::Query> Query::bind(const std::shared_ptr<Coverage>& coverage) const {
+  pg::call(LockRelationOid, entry_.definition, AccessShareLock);
+  const Oid owner = pg::owner_of(entry_.definition);
+  if (owner == InvalidOid) return std::nullopt;
+  if (owner != pg::owner_of(entry_.output)) {
+    throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, "the query's table and its definition have different owners");
+  }
+  return cql::Definition::load(entry_.definition).bind(entry_.tick);
+}
+
+bool Query::is_ready(const Epoch& epoch) {
+  if (!execution_) return prepare(epoch);
+  if (must_recheck_) pg::try_without_waiting([&] { as_owner([&] { must_recheck_ = !bind(nullptr); }); });
+  return !must_recheck_;
+}
+
 bool Query::prepare(const Epoch& epoch) {
+  if (is_restoring()) return false;
+  must_recheck_ = false;
+  const auto coverage = std::make_shared<Coverage>(scheduler_.all_under(*this));
   std::optional<plan::Plan> ready;
   const bool was_read = pg::try_without_waiting([&] {
     as_owner([&] {
-      if (pg::owner_of(entry_.definition) != pg::owner_of(entry_.output)) {
-        if (pg::owner_of(entry_.definition) == InvalidOid) return;
-        throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, "the query's table and its definition have different owners");
-      }
-      plan::Plan plan = plan::optimise(cql::Definition::load(entry_.definition).bind(entry_.tick));
+      const std::optional<plan::Query> query = bind(coverage);
+      if (!query) return;
+      plan::Plan plan = plan::optimise(*query);
       // New triggers count only from the next snapshot on.
       if (!follows_tables(entry_.output, plan, epoch.snapshot)) return follow_tables(entry_.output, plan);
       ready = std::move(plan);
@@ -104,7 +134,7 @@ bool Query::prepare(const Epoch& epoch) {
   };
   pg::in_subtransaction([&] {
     as_owner([&] {
-      auto execution = std::make_unique<Execution>(entry_, std::move(*ready), forward);
+      auto execution = std::make_unique<Execution>(entry_, std::move(*ready), coverage, forward);
       const engine::MemoryAccount::Charge charge(execution->memory());
       engine::Archive archive(saved_state_);
       must_restart_ |= !saved_state_.empty() && !execution->persist(archive);
@@ -124,6 +154,7 @@ bool Query::may_take_next() const {
 }
 
 bool Query::work(const Epoch& epoch, Time deadline) {
+  execution_->coverage().forget_gaps();
   do {
     if (in_hand_) {
       if (!execution_->step(changed_)) in_hand_.reset();
@@ -143,12 +174,12 @@ bool Query::work(const Epoch& epoch, Time deadline) {
 
 bool Query::run(const Epoch& epoch, engine::Duration turn) {
   if (entry_.paused || has_failed() || must_restart_) return false;
-  if (execution_ && (execution_->outlet().unwritten_bytes() >= kOutboxBytes || !(in_hand_ || may_take_next()))) return false;
+  if (execution_ && !must_recheck_ && (execution_->outlet().unwritten_bytes() >= kOutboxBytes || !(in_hand_ || may_take_next()))) return false;
   if (run_at_ > pg::now()) return false;
   run_at_ = engine::kBeginning;
   try {
     bool went_on = false;
-    if (execution_ || prepare(epoch)) {
+    if (is_ready(epoch)) {
       if (must_restart_) return false;
       went_on = pg::owner_of(entry_.output) != InvalidOid;
       if (went_on) pg::in_subtransaction([&] { as_owner([&] { went_on = work(epoch, pg::now() + turn); }); });
@@ -202,7 +233,7 @@ bool Query::write() {
 
 bool Query::has_taken(uint64_t sequence) const {
   if (has_failed()) return true;
-  return !must_restart_ && execution_ && (!in_hand_ || in_hand_->sequence > sequence) &&
+  return !must_restart_ && !must_recheck_ && execution_ && (!in_hand_ || in_hand_->sequence > sequence) &&
          (inbox_.empty() || inbox_.front().sequence > sequence);
 }
 
@@ -219,7 +250,7 @@ QueryStatus Query::status(Time now) const {
   QueryStatus status;
   status.output = entry_.output;
   status.last_error = has_failed() ? error_ : write_error_;
-  status.state = !status.last_error.empty() ? "failed" : "running";
+  status.state = entry_.paused ? "paused" : !status.last_error.empty() ? "failed" : "running";
   status.position = position();
   status.backlog_bytes = inbox_.bytes();
   status.rows_written = progress_.rows_written;

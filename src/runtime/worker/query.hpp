@@ -29,6 +29,12 @@ class Query {
   uint64_t next_run(bool is_reset) { return run_ += is_reset ? 1 : 0; }
   // Drops all state and input, so that a restart can follow.
   void clear();
+  // Before a restart that loses the windows. The gap ends where the query goes on.
+  void begin_gap(const std::string& reason);
+  // Before a restart that goes over the instants so far again.
+  void keep_written();
+  // Before it does more, it makes sure that its owner may still run it.
+  void recheck() { must_recheck_ = true; }
 
   // Works for about the length of its turn, or until it has to wait. Returns whether it did anything.
   bool run(const Epoch& epoch, engine::Duration turn);
@@ -63,12 +69,14 @@ class Query {
   };
 
   void as_owner(const std::function<void()>& body);
+  std::optional<plan::Query> bind(const std::shared_ptr<Coverage>& coverage) const;
   bool prepare(const Epoch& epoch);
+  bool is_ready(const Epoch& epoch);
   bool work(const Epoch& epoch, engine::Time deadline);
   bool may_take_next() const;
   void shed_backlog();
   void fail();
-  void persist_head(engine::Archive& archive) { archive(run_, error_, must_restart_, inbox_, in_hand_); }
+  void persist_head(engine::Archive& archive) { archive(run_, error_, must_restart_, gap_is_open_, inbox_, in_hand_); }
 
   pg::QueryEntry entry_;
   Scheduler& scheduler_;
@@ -86,6 +94,7 @@ class Query {
   engine::Time write_at_ = engine::kBeginning;
   engine::Time unwritten_since_ = engine::kNever;
   bool must_restart_ = false;
+  bool must_recheck_ = false;
   bool gap_is_open_ = false;
   bool changed_ = true;
 };

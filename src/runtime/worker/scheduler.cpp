@@ -19,19 +19,33 @@ Query* Scheduler::find(Oid output) const {
 Query& Scheduler::add(const pg::QueryEntry& entry) {
   Query& query = queries_.try_emplace(entry.id, entry, earlier_progress_[entry.id], *this).first->second;
   earlier_progress_.erase(entry.id);
-  by_output_[entry.output] = &query;
-  for (const Oid input : entry.inputs) readers_[input].push_back(&query);
+  link(query);
   return query;
 }
 
+void Scheduler::update(Query& query, const pg::QueryEntry& entry) {
+  if (entry.inputs == query.entry().inputs) return query.set_options(entry);
+  unlink(query);
+  query.set_options(entry);
+  link(query);
+}
+
 void Scheduler::remove(int64_t id) {
-  Query& query = queries_.at(id);
+  unlink(queries_.at(id));
+  queries_.erase(id);
+}
+
+void Scheduler::link(Query& query) {
+  by_output_[query.entry().output] = &query;
+  for (const Oid input : query.entry().inputs) readers_[input].push_back(&query);
+}
+
+void Scheduler::unlink(Query& query) {
   by_output_.erase(query.entry().output);
   for (const Oid input : query.entry().inputs) {
     std::erase(readers_[input], &query);
     if (readers_[input].empty()) readers_.erase(input);
   }
-  queries_.erase(id);
 }
 
 const std::vector<Query*>& Scheduler::readers_of(Oid source) const {
@@ -55,14 +69,10 @@ std::vector<Query*> Scheduler::all_readers_of(Oid source) const {
   return readers;
 }
 
-std::set<Oid> Scheduler::base_inputs_of(const Query& query) const {
-  std::set<Oid> bases;
-  for (const Query* member : with_inputs(query)) {
-    for (const Oid input : member->entry().inputs) {
-      if (find(input) == nullptr) bases.insert(input);
-    }
-  }
-  return bases;
+std::vector<Oid> Scheduler::all_under(const Query& query) const {
+  std::vector<Oid> all = {query.entry().output};
+  for (const Query* member : with_inputs(query)) all.insert(all.end(), member->entry().inputs.begin(), member->entry().inputs.end());
+  return all;
 }
 
 std::vector<const Query*> Scheduler::with_inputs(const Query& query) const {

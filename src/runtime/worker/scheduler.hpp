@@ -10,13 +10,13 @@ namespace dsms::runtime {
 // Hands events to the queries that read their source, and gives the queries turns.
 class Scheduler {
  public:
-  // By id, so that each comes after those it reads.
   using Queries = std::map<int64_t, Query>;
 
   Queries& queries() { return queries_; }
   const Queries& queries() const { return queries_; }
   Query* find(Oid output) const;
   Query& add(const pg::QueryEntry& entry);
+  void update(Query& query, const pg::QueryEntry& entry);
   void remove(int64_t id);
   // What an earlier worker wrote, by query.
   void set_earlier_progress(std::map<int64_t, Progress> progress) { earlier_progress_ = std::move(progress); }
@@ -24,8 +24,8 @@ class Scheduler {
   const std::vector<Query*>& readers_of(Oid source) const;
   // Directly or through other queries, in order of id.
   std::vector<Query*> all_readers_of(Oid source) const;
-  // The streams and tables under a query.
-  std::set<Oid> base_inputs_of(const Query& query) const;
+  // The query itself, and the queries, streams and tables under it.
+  std::vector<Oid> all_under(const Query& query) const;
   bool is_relation(Oid source) const;
 
   // Starts the next place in the order of events.
@@ -55,6 +55,8 @@ class Scheduler {
   void persist(engine::Archive& archive) { archive(sequence_); }
 
  private:
+  void link(Query& query);
+  void unlink(Query& query);
   std::vector<const Query*> with_inputs(const Query& query) const;
 
   Queries queries_;

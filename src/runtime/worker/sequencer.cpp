@@ -52,7 +52,7 @@ void Sequencer::load_catalog(SnapshotData* snapshot) {
   std::vector<int64_t> dropped;
   for (auto& [id, query] : scheduler_.queries()) {
     if (const auto entry = unstarted_.extract(id)) {
-      query.set_options(entry.mapped());
+      scheduler_.update(query, entry.mapped());
     } else {
       dropped.push_back(id);
     }
@@ -74,14 +74,38 @@ void Sequencer::start_queries(std::span<const Record> later) {
   for (const int64_t id : due) restart_from(adopt(id));
 }
 
-void Sequencer::restart_from(Query& query) {
-  std::vector<Query*> queries = scheduler_.all_readers_of(query.entry().output);
-  queries.insert(queries.begin(), &query);
-  query.clear();
-  restart(queries, false);
+void Sequencer::register_query(Oid output, Time since) {
+  const std::optional<Time> from = engine::is_finite(since) ? std::optional(since) : std::nullopt;
+  const auto entry = std::ranges::find(unstarted_, output, [](const auto& e) { return e.second.output; });
+  if (entry != unstarted_.end()) return restart_from(adopt(entry->first), from);
+  Query* query = scheduler_.find(output);
+  if (query == nullptr) return;
+  has_replaced_ = true;
+  if (!can_refill(*query)) query->begin_gap("the query was replaced");
+  restart_from(*query, from);
 }
 
-void Sequencer::restart(const std::vector<Query*>& queries, bool is_reset) {
+bool Sequencer::can_refill(const Query& query) const {
+  return std::ranges::all_of(query.entry().inputs, [&](Oid input) {
+    const auto stream = streams_.find(input);
+    return stream != streams_.end() ? stream->second.entry().archive.has_value() : is_table(input);
+  });
+}
+
+void Sequencer::restart_from(Query& query, std::optional<Time> since) {
+  std::vector<Query*> queries = scheduler_.all_readers_of(query.entry().output);
+  queries.insert(queries.begin(), &query);
+  // A query that has run before gets its windows back, where archives allow.
+  if (!since && (!query.is_blank() || query.has_failed()) && can_refill(query)) since = engine::kBeginning;
+  for (Query* member : queries) {
+    if (member != &query && !since) member->begin_gap("a query that it reads started again");
+    member->keep_written();
+  }
+  query.clear();
+  restart(queries, false, since);
+}
+
+void Sequencer::restart(const std::vector<Query*>& queries, bool is_reset, std::optional<Time> since) {
   scheduler_.next_sequence();
   for (Query* query : queries) {
     if (query->has_failed() || query->has_lost_input()) query->clear();
@@ -95,6 +119,17 @@ void Sequencer::restart(const std::vector<Query*>& queries, bool is_reset) {
   for (Query* query : queries) {
     for (const Oid input : query->entry().inputs) {
       if (Query* under = scheduler_.find(input)) scheduler_.send(*under, {Kind::kSubscribe, query->entry().output});
+    }
+  }
+  if (since) {
+    Event history{Kind::kArchives};
+    for (const Oid input : queries.front()->entry().inputs) {
+      if (Stream* stream = find_stream(input)) history.archives.push_back(stream->history(*since));
+    }
+    scheduler_.send(*queries.front(), history);
+  }
+  for (Query* query : queries) {
+    for (const Oid input : query->entry().inputs) {
       if (const Stream* stream = find_stream(input)) {
         for (const Event& event : stream->greeting(now_)) scheduler_.send(*query, event);
       }
@@ -111,7 +146,7 @@ void Sequencer::reset(Stream& stream) {
 void Sequencer::restart_stalled() {
   for (auto& [id, query] : scheduler_.queries()) {
     if (!query.has_lost_input() || query.entry().paused) continue;
-    record_gap(query.entry().output, {query.position(), kNever, "the query started again with empty windows", {}});
+    if (!can_refill(query)) query.begin_gap("the query started again with empty windows");
     restart_from(query);
   }
 }
@@ -161,8 +196,9 @@ void Sequencer::apply_record(const Record& record, Time clock_limit) {
   } else if (record.kind == RecordKind::kTableReload) {
     scheduler_.publish({Kind::kTableReload, record.relation});
   } else if (record.kind == RecordKind::kRegister) {
-    const auto entry = std::ranges::find(unstarted_, record.relation, [](const auto& e) { return e.second.output; });
-    if (entry != unstarted_.end()) restart_from(adopt(entry->first));
+    register_query(record.relation, record.latest);
+  } else if (record.kind == RecordKind::kRecheck) {
+    for (auto& [id, query] : scheduler_.queries()) query.recheck();
   } else if (record.kind == RecordKind::kResume) {
     Query* query = scheduler_.find(record.relation);
     if (query != nullptr && query->has_failed()) restart_from(*query);
@@ -184,7 +220,7 @@ Time Sequencer::next_wake() const {
     wake = std::min(wake, query.retry_time());
     const Time due = query.next_due();
     if (due == kNever) continue;
-    for (const Oid input : scheduler_.base_inputs_of(query)) {
+    for (const Oid input : scheduler_.all_under(query)) {
       if (const auto stream = streams_.find(input); stream != streams_.end()) wake = std::min(wake, stream->second.reaches(due));
     }
   }

@@ -26,6 +26,8 @@ class Sequencer {
   // Hands out the first `count` of the epoch's records. `drain` is called when queries have too much waiting.
   void apply(Epoch& epoch, size_t count, const std::function<void()>& drain);
   void reset(Stream& stream);
+  // Whether a query has been replaced since this was last asked. Only a checkpoint can record that.
+  bool take_replacement() { return std::exchange(has_replaced_, false); }
   // For the queries that ask for it.
   void restart_stalled();
   // Tells all queries where the clocks are, and may have them compare their tables with what they have seen.
@@ -40,14 +42,18 @@ class Sequencer {
 
  private:
   void apply_record(const Record& record, engine::Time clock_limit);
-  void restart(const std::vector<Query*>& queries, bool is_reset);
-  void restart_from(Query& query);
+  void register_query(Oid output, engine::Time since);
+  // With `since`, the first of them reads its streams' archives from that time.
+  void restart(const std::vector<Query*>& queries, bool is_reset, std::optional<engine::Time> since = std::nullopt);
+  void restart_from(Query& query, std::optional<engine::Time> since = std::nullopt);
+  bool can_refill(const Query& query) const;
   bool is_table(Oid input) const { return !streams_.contains(input) && scheduler_.find(input) == nullptr; }
 
   Scheduler scheduler_;
   std::map<Oid, Stream> streams_;
   std::map<int64_t, pg::QueryEntry> unstarted_;
   engine::Time now_ = engine::kBeginning;
+  bool has_replaced_ = false;
 };
 
 }  // namespace dsms::runtime

@@ -117,6 +117,7 @@ void Stream::admit(Chunk chunk, Time now, bool moves_clock, bool keep) {
 
 void Stream::hand_out(const Chunk& chunk, bool keep) {
   if (chunk.rows.empty()) return;
+  if (entry_.archive) archive_.add(entry_, chunk, counters_.rows, clock_);
   counters_.rows += static_cast<int64_t>(chunk.rows.size());
   if (keep) recent_.add(chunk);
   scheduler_.publish({Kind::kRows, entry_.relation, 0, std::make_shared<const Chunk>(chunk)});
@@ -168,7 +169,7 @@ void Stream::finish(Time now) {
   if (is_live_) clock_ = std::max(clock_, now);
   end_outages(now);
   state_.finished = true;
-  scheduler_.publish({Kind::kFinish, entry_.relation, engine::shifted(clock_, -1)});
+  scheduler_.publish({Kind::kFinish, entry_.relation, last_time()});
 }
 
 void Stream::reset(Time now) {
@@ -176,6 +177,7 @@ void Stream::reset(Time now) {
   state_ = {};
   clock_ = kBeginning;
   is_live_ = false;
+  first_row_ = counters_.rows;
   recent_.clear();
 }
 
@@ -188,6 +190,7 @@ void Stream::begin_outage(Time from) {
   const char* reason = is_live_ ? kNoCapture : "a crash lost the rows of a stream that is not durable";
   record_gap(entry_.relation, {from, by_wall_clock ? pg::now() : engine::kNever, reason, {}});
   in_outage_ = !is_live_ && !by_wall_clock;
+  counters_.rows = std::max(counters_.rows, archive_end(entry_.relation));
 }
 
 void Stream::end_outages(Time time) {
@@ -195,14 +198,21 @@ void Stream::end_outages(Time time) {
 }
 
 std::vector<Event> Stream::greeting(Time now) const {
-  if (state_.finished) return {{Kind::kFinish, entry_.relation, kBeginning}};
+  if (state_.finished) return {{Kind::kFinish, entry_.relation, last_time()}};
   std::vector<Event> events;
   if (follows_wall_clock()) events.push_back({Kind::kBegin, entry_.relation, now});
   if (clock_ != kBeginning) events.push_back({Kind::kClock, entry_.relation, clock_});
   return events;
 }
 
+ArchiveCursor Stream::history(Time since) {
+  archive_.flush(entry_);
+  return {entry_.relation, first_row_, counters_.rows, since};
+}
+
 void Stream::report(bool is_redone) {
+  archive_.flush(entry_);
+  archive_.drop_old(entry_, clock_);
   if (!is_redone) record_rejected(entry_.relation, rejected_, entry_.kind == StreamKind::kPackets);
   rejected_.clear();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/input/archive.hpp"
 #include "runtime/input/log.hpp"
 #include "runtime/input/stream_clock.hpp"
 #include "runtime/output/incidents.hpp"
@@ -47,12 +48,15 @@ class Stream {
   // What a query that starts now must know.
   std::vector<Event> greeting(engine::Time now) const;
 
-  // Records the rows that were set aside, unless that was done when they first came.
+  // The archived rows since the last reset that are not before `since`.
+  ArchiveCursor history(engine::Time since);
+
+  // Writes the archive, and records the rows that were set aside unless that was done when they first came.
   void report(bool is_redone);
   StreamStatus publish();
   const StreamCounters& counters() const { return counters_; }
 
-  void persist(engine::Archive& archive) { archive(state_, clock_, is_live_, in_outage_, counters_); }
+  void persist(engine::Archive& archive) { archive(state_, clock_, is_live_, in_outage_, counters_, first_row_); }
 
  private:
   enum class Verdict : uint8_t { kOnTime, kAdmitted, kLate, kFuture, kFinished };
@@ -63,6 +67,7 @@ class Stream {
   void hand_out(const Chunk& chunk, bool keep);
   void end_outages(engine::Time time);
   engine::Duration live_delay() const;
+  engine::Time last_time() const { return std::max(engine::shifted(clock_, -1), state_.greatest); }
 
   pg::StreamEntry entry_;
   Scheduler& scheduler_;
@@ -72,7 +77,9 @@ class Stream {
   bool in_outage_ = false;  // until the next rows that SQL writes
   std::optional<engine::Time> read_through_;
   StreamCounters counters_;
+  int64_t first_row_ = 0;  // since the last reset
   RecentRows recent_;
+  ArchiveWriter archive_;
   std::vector<RejectedRow> rejected_;
 };
 

@@ -52,6 +52,7 @@ std::optional<Time> Worker::run_epoch() {
   const bool is_busy = work();
   write();
   const bool is_idle = sequencer_.streams().empty();
+  must_checkpoint_ |= sequencer_.take_replacement();
   must_checkpoint_ |= sources_.take_replay_change() || (is_idle && has_unsaved_);
   const bool checkpoints = must_checkpoint_ || epoch_.time >= checkpoint_time();
   if (checkpoints) {

@@ -1,0 +1,98 @@
+
+-- The extension's own tables. Users have no rights to them, and dumps leave them out.
+
+-- Made from the triggers that register queries.
+CREATE TABLE dsms.query_catalog (
+  id bigint NOT NULL UNIQUE,
+  output regclass PRIMARY KEY,
+  definition regclass NOT NULL UNIQUE,
+  is_stream boolean NOT NULL,
+  tick interval NOT NULL,
+  settings text[] NOT NULL,
+  inputs regclass[] NOT NULL,
+  keep interval,
+  notify boolean NOT NULL,
+  paused boolean NOT NULL
+);
+
+CREATE TABLE dsms.capture_catalog (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  relation regclass NOT NULL,
+  device text NOT NULL,
+  filter text
+);
+
+-- The attribute numbers that each query reads of each stored table.
+CREATE TABLE dsms.followed_tables (
+  query regclass,
+  relation regclass,
+  columns integer[] NOT NULL,
+  PRIMARY KEY (query, relation)
+);
+
+-- The input log. Its segments are truncated in turn, so they need no vacuum.
+CREATE TABLE dsms.logged_input_0 (
+  transaction xid8 NOT NULL,
+  position bigint NOT NULL,
+  written bigint NOT NULL,
+  earliest timestamptz NOT NULL,
+  latest timestamptz NOT NULL,
+  relation oid NOT NULL,
+  kind integer NOT NULL,
+  payload bytea NOT NULL
+);
+ALTER TABLE dsms.logged_input_0 ALTER payload SET STORAGE EXTERNAL;
+CREATE INDEX ON dsms.logged_input_0 (transaction);
+CREATE TABLE dsms.logged_input_1 (LIKE dsms.logged_input_0 INCLUDING ALL);
+CREATE UNLOGGED TABLE dsms.unlogged_input_0 (LIKE dsms.logged_input_0 INCLUDING ALL);
+CREATE UNLOGGED TABLE dsms.unlogged_input_1 (LIKE dsms.logged_input_0 INCLUDING ALL);
+
+-- It has one row, until a crash empties it.
+CREATE UNLOGGED TABLE dsms.unlogged_witness ();
+
+CREATE TABLE dsms.checkpoint (
+  owner bigint,
+  start bigint,
+  format integer NOT NULL,
+  data bytea NOT NULL,
+  PRIMARY KEY (owner, start)
+);
+ALTER TABLE dsms.checkpoint ALTER data SET STORAGE EXTERNAL;
+
+CREATE TABLE dsms.epoch_log (
+  number bigint GENERATED ALWAYS AS IDENTITY,
+  data bytea NOT NULL
+);
+
+-- Chunks of streams' rows. Each stream's rows are numbered in the order in which they came.
+CREATE TABLE dsms.archive (
+  relation regclass,
+  end_row bigint,
+  clock timestamptz,
+  earliest timestamptz NOT NULL,
+  latest timestamptz NOT NULL,
+  data bytea NOT NULL,
+  PRIMARY KEY (relation, end_row)
+);
+ALTER TABLE dsms.archive ALTER data SET STORAGE EXTERNAL;
+
+CREATE TABLE dsms.rejected_log (
+  relation regclass,
+  id bigint GENERATED ALWAYS AS IDENTITY,
+  time timestamptz,
+  sqlstate text NOT NULL,
+  error text NOT NULL,
+  data jsonb,
+  count bigint NOT NULL,
+  PRIMARY KEY (relation, id)
+);
+
+CREATE TABLE dsms.gap_log (
+  relation regclass,
+  id bigint GENERATED ALWAYS AS IDENTITY,
+  starts timestamptz,
+  ends timestamptz,
+  reason text NOT NULL,
+  rows_lost bigint,
+  PRIMARY KEY (relation, id)
+);

@@ -1,0 +1,15 @@
+
+CREATE FUNCTION dsms.replay(
+  stream text, path text, filter text = NULL, speed double precision = NULL, finish boolean = true
+) RETURNS bigint
+  AS 'MODULE_PATHNAME', 'dsms_replay' LANGUAGE c;
+COMMENT ON FUNCTION dsms.replay IS 'reads capture files into a packet stream, and returns the number of packets';
+
+CREATE FUNCTION dsms.start_capture(stream text, device text, filter text = NULL) RETURNS void
+  AS 'MODULE_PATHNAME', 'dsms_start_capture' LANGUAGE c;
+COMMENT ON FUNCTION dsms.start_capture IS 'captures from a network device into a packet stream';
+REVOKE ALL ON FUNCTION dsms.start_capture FROM PUBLIC;
+
+CREATE FUNCTION dsms.stop_capture(stream text, device text = NULL) RETURNS void
+  AS 'MODULE_PATHNAME', 'dsms_stop_capture' LANGUAGE c;
+COMMENT ON FUNCTION dsms.stop_capture IS 'stops one of a stream''s captures, or all';

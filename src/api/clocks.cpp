@@ -1,0 +1,46 @@
+// Moving, ending and resetting a stream's clock.
+#include "api/call.hpp"
+#include "api/names.hpp"
+#include "api/stream_writes.hpp"
+#include "pg/background.hpp"
+#include "runtime/input/writer.hpp"
+
+namespace dsms::api {
+
+namespace {
+
+using runtime::RecordKind;
+
+pg::StreamEntry stream_without_capture(const Call& call) {
+  // A replay holds this lock too.
+  const pg::StreamEntry stream = owned_stream(call.text("stream"), ShareUpdateExclusiveLock);
+  for (const pg::CaptureEntry& capture : pg::all_captures()) {
+    if (capture.stream != stream.relation) continue;
+    throw pg::Error(ERRCODE_OBJECT_IN_USE,
+                    fmt::format("stream \"{}\" is being captured", pg::name_of(stream.relation)))
+        .hint("Call dsms.stop_capture() first.");
+  }
+  return stream;
+}
+
+}  // namespace
+
+DSMS_FUNCTION(advance) {
+  const pg::StreamEntry stream = owned_stream(call.text("stream"), RowExclusiveLock);
+  if (stream.kind == pg::StreamKind::kArrivalTime) {
+    throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                    fmt::format("the clock of stream \"{}\" is the wall clock", pg::name_of(stream.relation)))
+        .hint("Only a stream with a time column can be advanced.");
+  }
+  const engine::Time time = call.time("to_time");
+  check_lead(stream, time, pg::now());
+  runtime::log_stream_control(stream, RecordKind::kAdvance, time);
+}
+
+DSMS_FUNCTION(finish) { runtime::log_stream_control(stream_without_capture(call), RecordKind::kFinish); }
+
+DSMS_FUNCTION(reset) {
+  runtime::log_stream_control(owned_stream(call.text("stream"), ShareUpdateExclusiveLock), RecordKind::kReset);
+}
+
+}  // namespace dsms::api

@@ -1,0 +1,227 @@
+#include "api/ddl.hpp"
+
+#include <set>
+
+#include "api/output_tables.hpp"
+#include "api/registration.hpp"
+#include "pg/guard.hpp"
+#include "pg/sql.hpp"
+#include "runtime/input/following.hpp"
+#include "runtime/input/writer.hpp"
+#include "runtime/launcher.hpp"
+#include "runtime/shared/control.hpp"
+#include "runtime/worker/packets.hpp"
+
+extern "C" {
+#include <access/xact.h>
+#include <catalog/dependency.h>
+#include <catalog/namespace.h>
+#include <catalog/objectaccess.h>
+#include <catalog/pg_class_d.h>
+#include <catalog/pg_trigger_d.h>
+#include <commands/dbcommands.h>
+#include <commands/defrem.h>
+#include <commands/extension.h>
+#include <foreign/foreign.h>
+#include <miscadmin.h>
+#include <tcop/utility.h>
+#include <utils/lsyscache.h>
+}
+
+namespace dsms::api {
+
+namespace {
+
+ProcessUtility_hook_type next_utility_hook = nullptr;
+object_access_hook_type next_access_hook = nullptr;
+
+// What the statements that are running have done to lasting relations.
+struct Changes {
+  std::set<Oid> altered;
+  std::vector<Oid> dropped;
+  bool dropped_stream = false;
+  bool dropped_trigger = false;
+};
+Changes changes;
+
+// These take effect at commit.
+bool has_made_database = false;
+bool has_dropped_extension = false;
+
+void on_access(ObjectAccessType access, Oid catalog, Oid object, int column, void* argument) {
+  if (next_access_hook != nullptr) next_access_hook(access, catalog, object, column, argument);
+  const bool drops = access == OAT_DROP;
+  if (drops && (static_cast<ObjectAccessDrop*>(argument)->dropflags & PERFORM_DELETION_INTERNAL) != 0) return;
+  changes.dropped_trigger |= drops && catalog == TriggerRelationId;
+  if (catalog != RelationRelationId || (!drops && access != OAT_POST_ALTER && access != OAT_POST_CREATE)) return;
+  // A new relation cannot be looked up yet.
+  const char kind = get_rel_relkind(object);
+  if (kind == RELKIND_INDEX || (kind != 0 && get_rel_persistence(object) == RELPERSISTENCE_TEMP)) return;
+  pg::entry([&] {
+    if (!drops || column != 0) {
+      changes.altered.insert(object);
+    } else {
+      changes.dropped.push_back(object);
+      changes.dropped_stream |= pg::is_stream(object);
+    }
+  });
+}
+
+Oid relation_of(const RangeVar* name) {
+  return pg::call(RangeVarGetRelidExtended, name, NoLock, RVR_MISSING_OK, nullptr, nullptr);
+}
+
+void check_stream(const pg::StreamEntry& stream) {
+  if (stream.kind != pg::StreamKind::kPackets) return;
+  int number = 0;
+  bool is_intact = stream.time_column == 1;
+  for (const Oid type : runtime::packet_types()) is_intact &= pg::call(get_atttype, stream.relation, ++number) == type;
+  if (is_intact && pg::call(get_atttype, stream.relation, number + 1) == InvalidOid) return;
+  throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION, "the columns of a packet stream are fixed")
+      .hint("Compute other columns in a view, with dsms.create_view().");
+}
+
+// A stream's options have the name of its time column.
+void follow_rename(const RenameStmt& rename) {
+  if (rename.renameType != OBJECT_COLUMN) return;
+  const Oid relation = relation_of(rename.relation);
+  if (!pg::is_stream(relation)) return;
+  for (DefElem* option : pg::Elements<DefElem>(pg::call(GetForeignTable, relation)->options)) {
+    if (strcmp(option->defname, "time_column") != 0 || strcmp(pg::call(defGetString, option), rename.subname) != 0) continue;
+    pg::user_sql(fmt::format("ALTER FOREIGN TABLE {} OPTIONS (SET time_column {})", pg::qualified_name(relation),
+                             pg::literal(rename.newname)));
+  }
+}
+
+void clean_up(const std::vector<Oid>& dropped) {
+  for (const char* table : {"rejected_log", "gap_log", "capture_catalog", "archive"}) {
+    pg::system_sql(fmt::format("DELETE FROM dsms.{} WHERE relation = ANY ($1)", table), {dropped});
+  }
+}
+
+// Whether it can change what a query computes, or whether its owner may run it.
+bool may_affect_queries(const Node* statement) {
+  switch (nodeTag(statement)) {
+    case T_ViewStmt: return reinterpret_cast<const ViewStmt*>(statement)->replace;
+    case T_CreateFunctionStmt: return reinterpret_cast<const CreateFunctionStmt*>(statement)->replace;
+    case T_AlterFunctionStmt:
+    case T_AlterOwnerStmt:
+    case T_AlterTableStmt:
+    case T_DropOwnedStmt:
+    case T_GrantStmt:
+    case T_ReassignOwnedStmt:
+    case T_RuleStmt: return true;
+    default: return false;
+  }
+}
+
+const RangeVar* replaced_view(const Node* statement) {
+  if (IsA(statement, ViewStmt)) return reinterpret_cast<const ViewStmt*>(statement)->view;
+  const auto* rule = reinterpret_cast<const RuleStmt*>(statement);
+  return IsA(statement, RuleStmt) && rule->event == CMD_SELECT ? rule->relation : nullptr;
+}
+
+bool may_add_to_table_tree(const Node* statement) {
+  return IsA(statement, AlterTableStmt) || ((IsA(statement, CreateStmt) || IsA(statement, CreateForeignTableStmt)) &&
+                                            reinterpret_cast<const CreateStmt*>(statement)->inhRelations != NIL);
+}
+
+void after_ddl(const Node* statement, const Changes& done, bool is_top_level) {
+  pg::call(CommandCounterIncrement);
+  if (IsA(statement, CreateTrigStmt)) read_registration(*reinterpret_cast<const CreateTrigStmt*>(statement), is_top_level);
+  if (IsA(statement, RenameStmt)) follow_rename(*reinterpret_cast<const RenameStmt*>(statement));
+  if (!done.dropped.empty() || done.dropped_trigger) forget_dropped_queries();
+  if (!done.dropped.empty()) clean_up(done.dropped);
+
+  bool is_news = done.dropped_stream;
+  for (const Oid relation : done.altered) {
+    if (const auto stream = pg::find_stream(relation)) {
+      check_stream(*stream);
+      is_news = true;
+    } else if (const auto query = IsA(statement, AlterTableStmt) ? pg::find_query(relation) : std::nullopt) {
+      check_output_table(*query);
+    }
+  }
+  if (!done.dropped.empty() || may_add_to_table_tree(statement)) runtime::refresh_following(!done.dropped.empty());
+  if (may_affect_queries(statement) && pg::has_queries()) {
+    if (const RangeVar* view = replaced_view(statement)) restart_readers_of_view(relation_of(view));
+    refresh_owners();
+    runtime::log_event(runtime::RecordKind::kRecheck);
+  }
+  if (is_news) runtime::log_event(runtime::RecordKind::kCatalog);
+}
+
+// The database that must have no other session for the statement to run.
+const char* database_to_vacate(const Node* statement) {
+  if (IsA(statement, DropdbStmt)) return reinterpret_cast<const DropdbStmt*>(statement)->dbname;
+  if (const auto* rename = reinterpret_cast<const RenameStmt*>(statement); IsA(statement, RenameStmt)) {
+    return rename->renameType == OBJECT_DATABASE ? rename->subname : nullptr;
+  }
+  if (const auto* alter = reinterpret_cast<const AlterDatabaseStmt*>(statement); IsA(statement, AlterDatabaseStmt)) {
+    for (const DefElem* option : pg::Elements<DefElem>(alter->options)) {
+      if (strcmp(option->defname, "tablespace") == 0) return alter->dbname;
+    }
+  }
+  if (!IsA(statement, CreatedbStmt)) return nullptr;
+  for (DefElem* option : pg::Elements<DefElem>(reinterpret_cast<const CreatedbStmt*>(statement)->options)) {
+    if (strcmp(option->defname, "template") == 0 && option->arg != nullptr) return pg::call(defGetString, option);
+  }
+  return "template1";
+}
+
+void before_statement(const Node* statement) {
+  const char* name = database_to_vacate(statement);
+  if (name == nullptr) return;
+  const bool is_allowed = pg::system_sql(R"(
+      SELECT FROM pg_database WHERE datname = $1 AND (pg_has_role($2::oid, datdba, 'USAGE')
+        OR $3 AND datistemplate AND (SELECT rolcreatedb FROM pg_roles WHERE oid = $2::oid)))",
+                                         {name, GetUserId(), IsA(statement, CreatedbStmt)}) > 0;
+  if (is_allowed) runtime::stop_worker(pg::call(get_database_oid, name, true));
+}
+
+void after_statement(const Node* statement, bool is_top_level) {
+  const Changes done = std::exchange(changes, {});
+  has_made_database |= IsA(statement, CreatedbStmt);
+  if (IsA(statement, TransactionStmt)) {
+    const bool commits = reinterpret_cast<const TransactionStmt*>(statement)->kind == TRANS_STMT_COMMIT_PREPARED;
+    if (commits && pg::is_installed()) runtime::wake_worker();
+    return;
+  }
+  const bool has_changed = !done.altered.empty() || !done.dropped.empty() || done.dropped_trigger;
+  if (!has_changed && !IsA(statement, CreateTrigStmt) && !may_affect_queries(statement)) return;
+  if (!IsTransactionState()) return;
+  if (pg::is_installed()) {
+    after_ddl(statement, done, is_top_level);
+  } else {
+    has_dropped_extension |= done.dropped_stream;
+  }
+}
+
+void on_utility(PlannedStmt* plan, const char* text, bool read_only_tree, ProcessUtilityContext context,
+                ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver, QueryCompletion* completion) {
+  // Statements that run others may commit, and free the plan.
+  const Node* statement = plan->utilityStmt;
+  const bool is_watched = context != PROCESS_UTILITY_SUBCOMMAND && !IsA(statement, CallStmt) && !IsA(statement, DoStmt) &&
+                          !IsA(statement, VacuumStmt) && !IsA(statement, DiscardStmt);
+  if (is_watched) pg::entry([&] { before_statement(statement); });
+  (next_utility_hook != nullptr ? next_utility_hook : standard_ProcessUtility)(plan, text, read_only_tree, context, parameters,
+                                                                               environment, receiver, completion);
+  if (is_watched) pg::entry([&] { after_statement(statement, context == PROCESS_UTILITY_TOPLEVEL); });
+}
+
+void on_transaction(XactEvent event, void* /*argument*/) {
+  changes = {};
+  if (event != XACT_EVENT_COMMIT) return;
+  if (std::exchange(has_made_database, false)) runtime::look_for_new_databases();
+  if (std::exchange(has_dropped_extension, false)) runtime::wake_worker();
+}
+
+}  // namespace
+
+void watch_ddl() {
+  next_utility_hook = std::exchange(ProcessUtility_hook, on_utility);
+  next_access_hook = std::exchange(object_access_hook, on_access);
+  pg::call(RegisterXactCallback, on_transaction, nullptr);
+}
+
+}  // namespace dsms::api

@@ -1,0 +1,85 @@
+// Plans: as text for dsms.explain(), and as the rows of dsms.operators. A plan has constants and counts of rows that
+// its output need not show, so a registered query's is for its owner alone.
+#include "api/call.hpp"
+#include "api/names.hpp"
+#include "api/waiting.hpp"
+#include "cql/definition.hpp"
+#include "pg/identity.hpp"
+#include "plan/plan.hpp"
+
+extern "C" {
+#include <catalog/pg_class_d.h>
+#include <utils/lsyscache.h>
+}
+
+namespace dsms::api {
+
+namespace {
+
+using Operators = std::vector<plan::OperatorDescription>;
+using Statistics = std::vector<engine::OperatorStatistics>;
+
+Operators operators_of(const pg::QueryEntry& query) {
+  Operators operators;
+  pg::run_as(pg::owner_of(query.output), query.settings, [&] {
+    operators = plan::describe(plan::optimise(cql::Definition::load(query.definition).bind(query.tick)));
+  });
+  return operators;
+}
+
+Statistics statistics_of(const runtime::Status& status, Oid query) {
+  const auto found = std::ranges::find(status.queries, query, &runtime::QueryStatus::output);
+  return found != status.queries.end() ? found->operators : Statistics();
+}
+
+void add_lines(const Call& call, const Operators& operators, const Statistics& statistics) {
+  for (size_t i = 0; i < operators.size(); ++i) {
+    const auto& [depth, name, detail] = operators[i];
+    std::string line = (depth > 0 ? std::string(depth * 3 - 3, ' ') + "-> " : "") + name;
+    if (!detail.empty()) line += ": " + detail;
+    if (statistics.size() == operators.size()) {
+      line += fmt::format("  (rows in={} out={} bytes={} cpu={:.3f} ms)", statistics[i].rows_in, statistics[i].rows_out,
+                          statistics[i].memory_bytes, static_cast<double>(statistics[i].cpu_nanoseconds) / 1e6);
+    }
+    call.add_row({line});
+  }
+}
+
+}  // namespace
+
+DSMS_FUNCTION(explain) {
+  call.begin_rows();
+  const std::string text = call.text("name_or_cql");
+  const Oid relation = find_relation(text);
+  const bool is_name = relation != InvalidOid || text.find_first_of(" \t\n(") == std::string::npos;
+  if (is_name && pg::call(get_rel_relkind, relation) != RELKIND_VIEW) {
+    const pg::QueryEntry query = owned_query(text, AccessShareLock);
+    return add_lines(call, operators_of(query), call.flag("live") ? statistics_of(current_status(), query.output) : Statistics());
+  }
+  if (call.flag("live")) throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, "only a registered query has live figures");
+  const cql::Definition definition = cql::Definition::parse(is_name ? "TABLE " + pg::qualified_name(relation) : text);
+  add_lines(call, plan::describe(plan::optimise(definition.bind(std::nullopt))), {});
+}
+
+DSMS_FUNCTION(operator_status) {
+  call.begin_rows();
+  const runtime::Status status = current_status();
+  for (const pg::QueryEntry& query : pg::all_queries()) {
+    const Statistics statistics = statistics_of(status, query.output);
+    if (statistics.empty() || !owns(query.output)) continue;
+    Operators operators;
+    try {
+      pg::in_subtransaction([&] { operators = operators_of(query); });
+    } catch (const pg::Error& error) {
+      // A query whose owner has lost a right has no plan, and dsms.queries says so.
+      if (error.sqlstate() != ERRCODE_INSUFFICIENT_PRIVILEGE) throw;
+    }
+    for (size_t i = 0; operators.size() == statistics.size() && i < operators.size(); ++i) {
+      call.add_row({shown_name(query.output), static_cast<int>(i + 1), operators[i].depth, operators[i].name,
+                    operators[i].detail, statistics[i].rows_in, statistics[i].rows_out, statistics[i].memory_bytes,
+                    pg::AsInterval{static_cast<engine::Duration>(statistics[i].cpu_nanoseconds / 1000)}});
+    }
+  }
+}
+
+}  // namespace dsms::api

@@ -1,0 +1,159 @@
+// Registering, changing and ending continuous queries and their views.
+#include "api/call.hpp"
+#include "api/output_tables.hpp"
+#include "api/registration.hpp"
+#include "api/waiting.hpp"
+#include "cql/definition.hpp"
+#include "pg/identity.hpp"
+#include "pg/sql.hpp"
+#include "runtime/input/following.hpp"
+#include "runtime/input/writer.hpp"
+
+extern "C" {
+#include <access/xact.h>
+#include <catalog/dependency.h>
+#include <catalog/pg_class_d.h>
+#include <commands/defrem.h>
+#include <commands/tablecmds.h>
+#include <miscadmin.h>
+#include <utils/lsyscache.h>
+}
+
+namespace dsms::api {
+
+namespace {
+
+using runtime::RecordKind;
+
+// Keeps out other changes to the query, but neither readers nor the worker.
+constexpr LOCKMODE kQueryLock = ShareUpdateExclusiveLock;
+
+Oid store_definition(const cql::Definition& definition, const NewName& name) {
+  return definition.store(name.schema, pg::call(ChooseRelationName, name.name.c_str(), nullptr, "cql", name.schema, false));
+}
+
+void take_options(const Call& call, pg::QueryEntry& query) {
+  if (const auto keep = call.optional_duration("keep")) query.keep = keep;
+  query.notify = call.optional_flag("notify").value_or(query.notify);
+  if (query.keep && !query.is_stream) {
+    throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, "keep is only for a query that gives a stream")
+        .hint("A relation's table holds only its current rows. Put RSTREAM(...) round the query to keep their history.");
+  }
+}
+
+void check_archives(const plan::Plan& plan) {
+  for (const plan::Input& input : plan.inputs) {
+    if (input.source.kind == plan::Source::Kind::kTable) continue;
+    const std::optional<pg::StreamEntry> stream = pg::find_stream(input.source.relation);
+    if (stream && stream->archive) continue;
+    throw pg::Error(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                    fmt::format("since needs an archive, and \"{}\" has none", input.source.name))
+        .hint(stream ? "Give it one with dsms.alter_stream()." : "Only streams have archives. Read them through a view.");
+  }
+}
+
+void replace_definition(pg::QueryEntry& query, const pg::QueryEntry& old) {
+  if (query.is_stream != old.is_stream) {
+    throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION,
+                    old.is_stream ? "cannot replace a stream with a relation" : "cannot replace a relation with a stream");
+  }
+  for (const pg::QueryEntry& reader : pg::all_queries()) {
+    if (std::ranges::find(reader.inputs, old.output) == reader.inputs.end() || reader.tick % query.tick == 0) continue;
+    throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE,
+                    fmt::format("the tick of query \"{}\", which reads this one, is not a multiple of {}",
+                                pg::name_of(reader.output), pg::duration_text(query.tick)));
+  }
+  query.output = old.output;
+  query.paused = old.paused;
+  pg::call(ATExecChangeOwner, query.definition, pg::owner_of(old.output), true, AccessExclusiveLock);
+  pg::call(CommandCounterIncrement);
+  write_registration(query);
+  extend_output_table(query, old.definition);
+  const std::string view_name = pg::name_of(old.definition);
+  pg::drop_relation("VIEW", old.definition, false);
+  pg::user_sql(fmt::format("ALTER VIEW {} RENAME TO {}", pg::qualified_name(query.definition), pg::quoted(view_name)));
+}
+
+void set_paused(const Call& call, bool paused) {
+  pg::QueryEntry query = owned_query(call.text("name"), kQueryLock);
+  query.paused = paused;
+  write_registration(query);
+  if (!paused) runtime::log_event(RecordKind::kResume, query.output);
+}
+
+}  // namespace
+
+DSMS_FUNCTION(register_query) {
+  const NewName name(call.text("name"));
+  std::optional<pg::QueryEntry> old;
+  if (name.holder() != InvalidOid) {
+    if (!call.flag("replace")) {
+      pg::Error error(ERRCODE_DUPLICATE_TABLE, fmt::format("relation \"{}\" already exists", name.name));
+      throw pg::find_query(name.holder()) ? error.hint("Pass replace => true to give the query a new definition.") : error;
+    }
+    old = owned_query(name.qualified(), kQueryLock);
+    wait_for_results();
+  }
+  const cql::Definition definition = cql::Definition::parse(call.text("cql"));
+  const plan::Plan plan = plan::optimise(definition.bind(call.optional_duration("tick"), true));
+  const std::optional<engine::Time> since = call.optional_time("since");
+  if (since) check_archives(plan);
+
+  pg::QueryEntry query;
+  query.is_stream = plan.root->edge == plan::Edge::kStream;
+  query.tick = plan.tick;
+  query.settings = pg::current_settings();
+  take_options(call, query);
+  query.definition = store_definition(definition, name);
+  if (old) {
+    replace_definition(query, *old);
+  } else {
+    query.output = create_output_table(name, query);
+    write_registration(query);
+  }
+  runtime::follow_tables(query.output, plan);
+  runtime::log_event(RecordKind::kRegister, query.output, since.value_or(engine::kBeginning));
+}
+
+DSMS_FUNCTION(unregister_query) {
+  const pg::QueryEntry query = owned_query(call.text("name"), kQueryLock);
+  for (const pg::QueryEntry& reader : pg::all_queries()) {
+    if (std::ranges::find(reader.inputs, query.output) == reader.inputs.end()) continue;
+    throw pg::Error(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                    fmt::format("cannot unregister query \"{}\" because query \"{}\" reads it", pg::name_of(query.output),
+                                pg::name_of(reader.output)))
+        .hint("Unregister that one first.");
+  }
+  wait_for_results();
+  pg::drop_relation("VIEW", query.definition, false);
+  release_output_table(query);
+}
+
+DSMS_FUNCTION(alter_query) {
+  pg::QueryEntry query = owned_query(call.text("name"), kQueryLock);
+  for (const std::string& option : call.texts("clear")) {
+    if (option != "keep") {
+      throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("option \"{}\" cannot be cleared", option)).hint("Only keep can.");
+    }
+    query.keep.reset();
+  }
+  take_options(call, query);
+  write_registration(query);
+}
+
+DSMS_FUNCTION(pause_query) { set_paused(call, true); }
+
+DSMS_FUNCTION(resume_query) { set_paused(call, false); }
+
+DSMS_FUNCTION(create_view) {
+  const NewName name(call.text("name"));
+  const cql::Definition definition = cql::Definition::parse(call.text("cql"));
+  definition.check_as_view();
+  definition.store(name.schema, name.name);
+}
+
+DSMS_FUNCTION(drop_view) {
+  pg::drop_relation("VIEW", owned_relation(call.text("name"), AccessExclusiveLock), call.flag("cascade"));
+}
+
+}  // namespace dsms::api
