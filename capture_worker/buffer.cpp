@@ -46,7 +46,8 @@ Receiver::Receiver(const Task& task, ColumnSet wanted) {
   bytes.copy(header_->task(), bytes.size());
   shm_mq* queue = shm_mq_create(header_->queue(), kQueueBytes);
   shm_mq_set_receiver(queue, MyProc);
-  worker_ = pg::start_background_worker("capture worker", "dsms_capture_main", UInt32GetDatum(dsm_segment_handle(segment_)));
+  worker_ =
+      pg::start_background_worker("capture worker", "dsms_capture_main", UInt32GetDatum(dsm_segment_handle(segment_)));
   if (worker_ == nullptr) {
     dsm_detach(segment_);
     throw SourceError("53400", "no background worker is free to read packets",
@@ -92,7 +93,9 @@ std::optional<Sender> Sender::attach(Datum segment) {
   return Sender(header, pg::call(shm_mq_attach, queue, mapping, nullptr));
 }
 
-Task Sender::task() const { return engine::Archive(std::string_view(header_->task(), header_->task_bytes)).exchange(Task()); }
+Task Sender::task() const {
+  return engine::Archive(std::string_view(header_->task(), header_->task_bytes)).exchange(Task());
+}
 
 ColumnSet Sender::wanted() const { return header_->wanted; }
 

@@ -31,8 +31,9 @@ class Sampler {
       next_run_ = now + kPeriod;
       run_end_ = status.packets + kRun;
     }
-    const double packets_left = static_cast<double>(status.bytes_total - std::min(status.bytes_total, status.bytes_done)) *
-                                static_cast<double>(status.packets) / static_cast<double>(status.bytes_done + 1);
+    const double packets_left =
+        static_cast<double>(status.bytes_total - std::min(status.bytes_total, status.bytes_done)) *
+        static_cast<double>(status.packets) / static_cast<double>(status.bytes_done + 1);
     if (is_live) return status.packets < run_end_ ? header_columns() : 0;
     return status.packets < run_end_ || packets_left < 3 * kRun ? (ColumnSet{1} << packet_columns().size()) - 1 : 0;
   }
@@ -82,7 +83,8 @@ class Capture {
     }
     if (pause) {
       const Wait wait = source_->wait();
-      pg::sleep_until(std::min(next_heartbeat_, engine::shifted(now, std::min(wait.at_most, kHeartbeat))), wait.descriptor);
+      pg::sleep_until(std::min(next_heartbeat_, engine::shifted(now, std::min(wait.at_most, kHeartbeat))),
+                      wait.descriptor);
     }
     return true;
   }

@@ -42,16 +42,16 @@ class Call {
 }  // namespace dsms::api
 
 // Begins the definition of the C function `dsms_NAME`, whose body has a Call named `call`.
-#define DSMS_FUNCTION(name)                                 \
-  static void name##_body(::dsms::api::Call& call);         \
-  extern "C" {                                              \
-  PG_FUNCTION_INFO_V1(dsms_##name);                         \
-  Datum dsms_##name(FunctionCallInfo info) {                \
-    return ::dsms::pg::entry([&] {                          \
-      ::dsms::api::Call call(info);                         \
-      name##_body(call);                                    \
-      return call.result();                                 \
-    });                                                     \
-  }                                                         \
-  }                                                         \
+#define DSMS_FUNCTION(name)                         \
+  static void name##_body(::dsms::api::Call& call); \
+  extern "C" {                                      \
+  PG_FUNCTION_INFO_V1(dsms_##name);                 \
+  Datum dsms_##name(FunctionCallInfo info) {        \
+    return ::dsms::pg::entry([&] {                  \
+      ::dsms::api::Call call(info);                 \
+      name##_body(call);                            \
+      return call.result();                         \
+    });                                             \
+  }                                                 \
+  }                                                 \
   static void name##_body([[maybe_unused]] ::dsms::api::Call& call)

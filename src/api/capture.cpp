@@ -99,9 +99,11 @@ DSMS_FUNCTION(replay) {
     throw pg::Error(ERRCODE_OBJECT_IN_USE, fmt::format("stream \"{}\" is being captured", pg::name_of(stream)))
         .hint("Call dsms.stop_capture() first.");
   }
-  const runtime::ReplayRequest request{runtime::next_stamp(), call.text("path"), call.optional_text("filter").value_or(""),
-                                       call.optional_number("speed"), call.flag("finish")};
-  if (request.speed && !(*request.speed > 0)) throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, "speed must be greater than zero");
+  const runtime::ReplayRequest request{runtime::next_stamp(), call.text("path"),
+                                       call.optional_text("filter").value_or(""), call.optional_number("speed"),
+                                       call.flag("finish")};
+  if (request.speed && !(*request.speed > 0))
+    throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, "speed must be greater than zero");
   try_to_open({false, request.path, request.filter, request.speed});
 
   const ReplayResult result = run_replay(stream, request);
@@ -121,18 +123,21 @@ DSMS_FUNCTION(start_capture) {
   const std::string device = call.text("device");
   const std::optional<std::string> filter = call.optional_text("filter");
   if (is_captured(stream.relation, device)) {
-    throw pg::Error(ERRCODE_DUPLICATE_OBJECT, fmt::format("stream \"{}\" already captures from \"{}\"", pg::name_of(stream.relation), device));
+    throw pg::Error(ERRCODE_DUPLICATE_OBJECT,
+                    fmt::format("stream \"{}\" already captures from \"{}\"", pg::name_of(stream.relation), device));
   }
   try_to_open({true, device, filter.value_or(""), {}});
   if (runtime::own_gate(stream).finished) runtime::log_stream_control(stream, RecordKind::kReset);
-  pg::system_sql("INSERT INTO dsms.capture_catalog (relation, device, filter) VALUES ($1, $2, $3)", {stream.relation, device, filter});
+  pg::system_sql("INSERT INTO dsms.capture_catalog (relation, device, filter) VALUES ($1, $2, $3)",
+                 {stream.relation, device, filter});
   runtime::log_event(RecordKind::kCatalog);
 }
 
 DSMS_FUNCTION(stop_capture) {
   const Oid stream = packet_stream(call).relation;
   const std::optional<std::string> device = call.optional_text("device");
-  if (pg::system_sql("DELETE FROM dsms.capture_catalog WHERE relation = $1 AND device = coalesce($2, device)", {stream, device}) == 0) {
+  if (pg::system_sql("DELETE FROM dsms.capture_catalog WHERE relation = $1 AND device = coalesce($2, device)",
+                     {stream, device}) == 0) {
     throw pg::Error(ERRCODE_UNDEFINED_OBJECT, fmt::format("stream \"{}\" has no capture{}", pg::name_of(stream),
                                                           device ? fmt::format(" from \"{}\"", *device) : ""));
   }

@@ -16,8 +16,7 @@ pg::StreamEntry stream_without_capture(const Call& call) {
   const pg::StreamEntry stream = owned_stream(call.text("stream"), ShareUpdateExclusiveLock);
   for (const pg::CaptureEntry& capture : pg::all_captures()) {
     if (capture.stream != stream.relation) continue;
-    throw pg::Error(ERRCODE_OBJECT_IN_USE,
-                    fmt::format("stream \"{}\" is being captured", pg::name_of(stream.relation)))
+    throw pg::Error(ERRCODE_OBJECT_IN_USE, fmt::format("stream \"{}\" is being captured", pg::name_of(stream.relation)))
         .hint("Call dsms.stop_capture() first.");
   }
   return stream;

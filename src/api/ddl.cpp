@@ -87,7 +87,8 @@ void follow_rename(const RenameStmt& rename) {
   const Oid relation = relation_of(rename.relation);
   if (!pg::is_stream(relation)) return;
   for (DefElem* option : pg::Elements<DefElem>(pg::call(GetForeignTable, relation)->options)) {
-    if (strcmp(option->defname, "time_column") != 0 || strcmp(pg::call(defGetString, option), rename.subname) != 0) continue;
+    if (strcmp(option->defname, "time_column") != 0 || strcmp(pg::call(defGetString, option), rename.subname) != 0)
+      continue;
     pg::user_sql(fmt::format("ALTER FOREIGN TABLE {} OPTIONS (SET time_column {})", pg::qualified_name(relation),
                              pg::literal(rename.newname)));
   }
@@ -128,7 +129,8 @@ bool may_add_to_table_tree(const Node* statement) {
 
 void after_ddl(const Node* statement, const Changes& done, bool is_top_level) {
   pg::call(CommandCounterIncrement);
-  if (IsA(statement, CreateTrigStmt)) read_registration(*reinterpret_cast<const CreateTrigStmt*>(statement), is_top_level);
+  if (IsA(statement, CreateTrigStmt))
+    read_registration(*reinterpret_cast<const CreateTrigStmt*>(statement), is_top_level);
   if (IsA(statement, RenameStmt)) follow_rename(*reinterpret_cast<const RenameStmt*>(statement));
   if (!done.dropped.empty() || done.dropped_trigger) forget_dropped_queries();
   if (!done.dropped.empty()) clean_up(done.dropped);
@@ -198,14 +200,15 @@ void after_statement(const Node* statement, bool is_top_level) {
 }
 
 void on_utility(PlannedStmt* plan, const char* text, bool read_only_tree, ProcessUtilityContext context,
-                ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver, QueryCompletion* completion) {
+                ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
+                QueryCompletion* completion) {
   // Statements that run others may commit, and free the plan.
   const Node* statement = plan->utilityStmt;
-  const bool is_watched = context != PROCESS_UTILITY_SUBCOMMAND && !IsA(statement, CallStmt) && !IsA(statement, DoStmt) &&
-                          !IsA(statement, VacuumStmt) && !IsA(statement, DiscardStmt);
+  const bool is_watched = context != PROCESS_UTILITY_SUBCOMMAND && !IsA(statement, CallStmt) &&
+                          !IsA(statement, DoStmt) && !IsA(statement, VacuumStmt) && !IsA(statement, DiscardStmt);
   if (is_watched) pg::entry([&] { before_statement(statement); });
-  (next_utility_hook != nullptr ? next_utility_hook : standard_ProcessUtility)(plan, text, read_only_tree, context, parameters,
-                                                                               environment, receiver, completion);
+  (next_utility_hook != nullptr ? next_utility_hook : standard_ProcessUtility)(
+      plan, text, read_only_tree, context, parameters, environment, receiver, completion);
   if (is_watched) pg::entry([&] { after_statement(statement, context == PROCESS_UTILITY_TOPLEVEL); });
 }
 

@@ -54,7 +54,8 @@ DSMS_FUNCTION(explain) {
   const bool is_name = relation != InvalidOid || text.find_first_of(" \t\n(") == std::string::npos;
   if (is_name && pg::call(get_rel_relkind, relation) != RELKIND_VIEW) {
     const pg::QueryEntry query = owned_query(text, AccessShareLock);
-    return add_lines(call, operators_of(query), call.flag("live") ? statistics_of(current_status(), query.output) : Statistics());
+    return add_lines(call, operators_of(query),
+                     call.flag("live") ? statistics_of(current_status(), query.output) : Statistics());
   }
   if (call.flag("live")) throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, "only a registered query has live figures");
   const cql::Definition definition = cql::Definition::parse(is_name ? "TABLE " + pg::qualified_name(relation) : text);

@@ -21,8 +21,9 @@ std::vector<Column> columns_of(Oid relation) {
       SELECT attnum::int, quote_ident(attname),
              format_type(atttypid, atttypmod) || coalesce(' COLLATE ' || nullif(attcollation, typcollation)::regcollation, '')
       FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = $1 AND attnum > 0 ORDER BY attnum)",
-                 {relation},
-                 [&](const pg::Row& row) { columns.push_back({DatumGetInt32(row[0]), pg::text_of(row[1]), pg::text_of(row[2])}); });
+                 {relation}, [&](const pg::Row& row) {
+                   columns.push_back({DatumGetInt32(row[0]), pg::text_of(row[1]), pg::text_of(row[2])});
+                 });
   return columns;
 }
 
@@ -50,8 +51,10 @@ Oid create_output_table(const NewName& name, const pg::QueryEntry& query) {
     pg::user_sql(fmt::format("CREATE INDEX ON {} (instant) WITH (fillfactor = 100)", table));
   } else {
     pg::user_sql(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", table));
-    pg::user_sql(fmt::format("CREATE TRIGGER dsms_refuse_write BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {} "
-                             "EXECUTE FUNCTION dsms.refuse_write()", table));
+    pg::user_sql(
+        fmt::format("CREATE TRIGGER dsms_refuse_write BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {} "
+                    "EXECUTE FUNCTION dsms.refuse_write()",
+                    table));
   }
   return name.holder();
 }
@@ -62,13 +65,15 @@ void extend_output_table(const pg::QueryEntry& query, Oid old_definition) {
   for (size_t i = 0; i < before.size(); ++i) {
     if (i == after.size()) throw changed_column(fmt::format("cannot drop column {} of a query", before[i].name));
     if (before[i].declaration() == after[i].declaration()) continue;
-    throw changed_column(fmt::format("cannot change column \"{}\" of a query to \"{}\"", before[i].declaration(), after[i].declaration()));
+    throw changed_column(fmt::format("cannot change column \"{}\" of a query to \"{}\"", before[i].declaration(),
+                                     after[i].declaration()));
   }
   std::string additions;
   for (size_t i = before.size(); i < after.size(); ++i) additions += ", ADD " + after[i].declaration();
   if (additions.empty()) return;
   if (columns_of(query.output).size() != before.size()) {
-    throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION, "cannot add columns to a query whose table has columns of its own");
+    throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION,
+                    "cannot add columns to a query whose table has columns of its own");
   }
   pg::user_sql(fmt::format("ALTER TABLE {} {}", pg::qualified_name(query.output), additions.substr(2)));
 }
@@ -77,10 +82,11 @@ void check_output_table(const pg::QueryEntry& query) {
   const std::vector<Column> needed = result_columns(query.definition, query.is_stream);
   const std::vector<Column> present = columns_of(query.output);
   for (size_t i = 0; i < needed.size(); ++i) {
-    if (i < present.size() && present[i].number == static_cast<int>(i + 1) && present[i].type == needed[i].type) continue;
+    if (i < present.size() && present[i].number == static_cast<int>(i + 1) && present[i].type == needed[i].type)
+      continue;
     throw pg::Error(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                    fmt::format("continuous query \"{}\" needs column {} of its table to be \"{}\"", pg::name_of(query.output),
-                                i + 1, needed[i].declaration()))
+                    fmt::format("continuous query \"{}\" needs column {} of its table to be \"{}\"",
+                                pg::name_of(query.output), i + 1, needed[i].declaration()))
         .hint("Call dsms.unregister_query() to make it an ordinary table.");
   }
 }

@@ -29,7 +29,8 @@ using runtime::RecordKind;
 constexpr LOCKMODE kQueryLock = ShareUpdateExclusiveLock;
 
 Oid store_definition(const cql::Definition& definition, const NewName& name) {
-  return definition.store(name.schema, pg::call(ChooseRelationName, name.name.c_str(), nullptr, "cql", name.schema, false));
+  return definition.store(name.schema,
+                          pg::call(ChooseRelationName, name.name.c_str(), nullptr, "cql", name.schema, false));
 }
 
 void take_options(const Call& call, pg::QueryEntry& query) {
@@ -37,7 +38,8 @@ void take_options(const Call& call, pg::QueryEntry& query) {
   query.notify = call.optional_flag("notify").value_or(query.notify);
   if (query.keep && !query.is_stream) {
     throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, "keep is only for a query that gives a stream")
-        .hint("A relation's table holds only its current rows. Put RSTREAM(...) round the query to keep their history.");
+        .hint(
+            "A relation's table holds only its current rows. Put RSTREAM(...) round the query to keep their history.");
   }
 }
 
@@ -48,14 +50,15 @@ void check_archives(const plan::Plan& plan) {
     if (stream && stream->archive) continue;
     throw pg::Error(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                     fmt::format("since needs an archive, and \"{}\" has none", input.source.name))
-        .hint(stream ? "Give it one with dsms.alter_stream()." : "Only streams have archives. Read them through a view.");
+        .hint(stream ? "Give it one with dsms.alter_stream()."
+                     : "Only streams have archives. Read them through a view.");
   }
 }
 
 void replace_definition(pg::QueryEntry& query, const pg::QueryEntry& old) {
   if (query.is_stream != old.is_stream) {
-    throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION,
-                    old.is_stream ? "cannot replace a stream with a relation" : "cannot replace a relation with a stream");
+    throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION, old.is_stream ? "cannot replace a stream with a relation"
+                                                                    : "cannot replace a relation with a stream");
   }
   for (const pg::QueryEntry& reader : pg::all_queries()) {
     if (std::ranges::find(reader.inputs, old.output) == reader.inputs.end() || reader.tick % query.tick == 0) continue;
@@ -89,7 +92,8 @@ DSMS_FUNCTION(register_query) {
   if (name.holder() != InvalidOid) {
     if (!call.flag("replace")) {
       pg::Error error(ERRCODE_DUPLICATE_TABLE, fmt::format("relation \"{}\" already exists", name.name));
-      throw pg::find_query(name.holder()) ? error.hint("Pass replace => true to give the query a new definition.") : error;
+      throw pg::find_query(name.holder()) ? error.hint("Pass replace => true to give the query a new definition.")
+                                          : error;
     }
     old = owned_query(name.qualified(), kQueryLock);
     wait_for_results();
@@ -120,8 +124,8 @@ DSMS_FUNCTION(unregister_query) {
   for (const pg::QueryEntry& reader : pg::all_queries()) {
     if (std::ranges::find(reader.inputs, query.output) == reader.inputs.end()) continue;
     throw pg::Error(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                    fmt::format("cannot unregister query \"{}\" because query \"{}\" reads it", pg::name_of(query.output),
-                                pg::name_of(reader.output)))
+                    fmt::format("cannot unregister query \"{}\" because query \"{}\" reads it",
+                                pg::name_of(query.output), pg::name_of(reader.output)))
         .hint("Unregister that one first.");
   }
   wait_for_results();
@@ -133,7 +137,8 @@ DSMS_FUNCTION(alter_query) {
   pg::QueryEntry query = owned_query(call.text("name"), kQueryLock);
   for (const std::string& option : call.texts("clear")) {
     if (option != "keep") {
-      throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("option \"{}\" cannot be cleared", option)).hint("Only keep can.");
+      throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("option \"{}\" cannot be cleared", option))
+          .hint("Only keep can.");
     }
     query.keep.reset();
   }

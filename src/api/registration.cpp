@@ -58,7 +58,9 @@ std::vector<Oid> relations_from(const std::string& statement, const std::vector<
 }
 
 // The streams, queries and tables under a view.
-std::vector<Oid> inputs_of(Oid view) { return relations_from(fmt::format("{} WHERE relkind IN ('r', 'p', 'f') ORDER BY 1", kUnderView), {view}); }
+std::vector<Oid> inputs_of(Oid view) {
+  return relations_from(fmt::format("{} WHERE relkind IN ('r', 'p', 'f') ORDER BY 1", kUnderView), {view});
+}
 
 void set_option(pg::QueryEntry& query, const std::string& option) {
   const std::string name = option.substr(0, option.find('='));
@@ -89,7 +91,8 @@ void check_registration(const pg::QueryEntry& query) {
         .hint("Use dsms.register_query().");
   }
   if (!owns(query.output) || pg::owner_of(query.output) != pg::owner_of(query.definition)) {
-    throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, "must be owner of both the table and the view of a continuous query");
+    throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                    "must be owner of both the table and the view of a continuous query");
   }
 }
 
@@ -97,7 +100,8 @@ void check_no_cycle(const pg::QueryEntry& query) {
   const uint64_t cycles = pg::system_sql(R"(
       WITH RECURSIVE under (relation) AS (
         SELECT unnest($2) UNION SELECT unnest(inputs) FROM under JOIN dsms.query_catalog ON output = relation)
-      SELECT FROM under WHERE relation = $1)", {query.output, query.inputs});
+      SELECT FROM under WHERE relation = $1)",
+                                         {query.output, query.inputs});
   if (cycles == 0) return;
   throw pg::Error(ERRCODE_INVALID_RECURSION,
                   fmt::format("continuous query \"{}\" would read its own results", pg::name_of(query.output)));
@@ -113,9 +117,10 @@ void write_registration(const pg::QueryEntry& query) {
   if (query.keep) options.push_back("keep=" + pg::duration_text(*query.keep));
   std::string arguments = pg::literal("tick=" + pg::duration_text(query.tick));
   for (const std::string& option : options) arguments += ", " + pg::literal(option);
-  pg::user_sql(fmt::format("CREATE OR REPLACE TRIGGER registration AFTER DELETE ON {} "
-                           "WHEN ({}::pg_catalog.regclass IS NULL) EXECUTE FUNCTION dsms.registration({})",
-                           pg::qualified_name(query.definition), pg::literal(pg::qualified_name(query.output)), arguments));
+  pg::user_sql(
+      fmt::format("CREATE OR REPLACE TRIGGER registration AFTER DELETE ON {} "
+                  "WHEN ({}::pg_catalog.regclass IS NULL) EXECUTE FUNCTION dsms.registration({})",
+                  pg::qualified_name(query.definition), pg::literal(pg::qualified_name(query.output)), arguments));
 }
 
 void read_registration(const CreateTrigStmt& trigger, bool is_restore) {
@@ -130,8 +135,9 @@ void read_registration(const CreateTrigStmt& trigger, bool is_restore) {
   check_no_cycle(query);
 
   const std::optional<pg::QueryEntry> before = pg::find_query(query.output);
-  pg::system_sql(kEnrol, {runtime::next_stamp(), query.output, query.definition, query.is_stream, pg::AsInterval{query.tick},
-                          query.settings, query.inputs, pg::interval_or_null(query.keep), query.notify, query.paused});
+  pg::system_sql(kEnrol,
+                 {runtime::next_stamp(), query.output, query.definition, query.is_stream, pg::AsInterval{query.tick},
+                  query.settings, query.inputs, pg::interval_or_null(query.keep), query.notify, query.paused});
   if (before && before->definition == query.definition) return runtime::log_event(runtime::RecordKind::kCatalog);
 
   const ObjectAddress view{RelationRelationId, query.definition, 0};
@@ -144,15 +150,18 @@ void read_registration(const CreateTrigStmt& trigger, bool is_restore) {
 
 void forget_dropped_queries() {
   std::vector<std::pair<Oid, Oid>> dropped;
-  pg::system_sql(kForget, {}, [&](const pg::Row& row) { dropped.emplace_back(DatumGetObjectId(row[0]), DatumGetObjectId(row[1])); });
+  pg::system_sql(kForget, {},
+                 [&](const pg::Row& row) { dropped.emplace_back(DatumGetObjectId(row[0]), DatumGetObjectId(row[1])); });
   bool has_cascaded = false;
   for (const auto& [output, definition] : dropped) {
     runtime::unfollow_tables(output);
     runtime::log_event(runtime::RecordKind::kCatalog);
     if (pg::owner_of(definition) != InvalidOid) continue;
-    for (const Oid reader : relations_from("SELECT definition FROM dsms.query_catalog WHERE $1 = ANY (inputs)", {output})) {
+    for (const Oid reader :
+         relations_from("SELECT definition FROM dsms.query_catalog WHERE $1 = ANY (inputs)", {output})) {
       if (pg::owner_of(reader) == InvalidOid) continue;
-      pg::report(NOTICE, pg::Error(ERRCODE_SUCCESSFUL_COMPLETION, fmt::format("drop cascades to view {}", shown_name(reader))));
+      pg::report(NOTICE,
+                 pg::Error(ERRCODE_SUCCESSFUL_COMPLETION, fmt::format("drop cascades to view {}", shown_name(reader))));
       const ObjectAddress view{RelationRelationId, reader, 0};
       pg::call(performDeletion, &view, DROP_CASCADE, 0);
       pg::call(CommandCounterIncrement);

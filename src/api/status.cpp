@@ -21,7 +21,9 @@ namespace {
 using pg::AsInterval;
 using pg::AsTime;
 
-std::optional<std::string> unless_empty(const std::string& text) { return text.empty() ? std::nullopt : std::optional(text); }
+std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
 
 pg::Value owner_value(Oid relation) { return {REGROLEOID, ObjectIdGetDatum(pg::owner_of(relation))}; }
 
@@ -36,7 +38,8 @@ int64_t table_bytes(Oid table) {
   int64_t bytes = 0;
   // A table that is locked, as by VACUUM FULL, must not hold up the whole view.
   pg::try_without_waiting([&] {
-    pg::system_sql("SELECT pg_total_relation_size($1)", {table}, [&](const pg::Row& row) { bytes = DatumGetInt64(row[0]); });
+    pg::system_sql("SELECT pg_total_relation_size($1)", {table},
+                   [&](const pg::Row& row) { bytes = DatumGetInt64(row[0]); });
   });
   return bytes;
 }
@@ -49,10 +52,11 @@ DSMS_FUNCTION(stream_status) {
   for (const pg::StreamEntry& stream : pg::all_streams()) {
     if (!may_see(stream.relation)) continue;
     const runtime::StreamStatus& status = statuses[stream.relation];
-    call.add_row({shown_name(stream.relation), pg::name_of(stream.kind), status.finished ? "finished" : "open", AsTime{status.clock},
-                  status.counters.rows, status.counters.late, status.counters.set_aside, stream.time_column_name,
-                  AsInterval{stream.lateness}, pg::name_of(stream.on_late), pg::interval_or_null(stream.idle_timeout),
-                  AsInterval{stream.max_lead}, stream.durable, pg::interval_or_null(stream.archive), owner_value(stream.relation)});
+    call.add_row({shown_name(stream.relation), pg::name_of(stream.kind), status.finished ? "finished" : "open",
+                  AsTime{status.clock}, status.counters.rows, status.counters.late, status.counters.set_aside,
+                  stream.time_column_name, AsInterval{stream.lateness}, pg::name_of(stream.on_late),
+                  pg::interval_or_null(stream.idle_timeout), AsInterval{stream.max_lead}, stream.durable,
+                  pg::interval_or_null(stream.archive), owner_value(stream.relation)});
   }
 }
 
@@ -65,10 +69,10 @@ DSMS_FUNCTION(query_status) {
     const std::string state = query.paused || RecoveryInProgress() ? "paused" : status.state;
     call.add_row({shown_name(query.output), state, unless_empty(owns(query.output) ? status.last_error : ""),
                   AsInterval{status.lag}, AsTime{status.position},
-                  unless_empty(status.waiting_for != InvalidOid ? shown_name(status.waiting_for) : ""), status.rows_written,
-                  status.rows_rejected, status.memory_bytes, status.backlog_bytes, table_bytes(query.output),
-                  query.is_stream ? "stream" : "relation", AsInterval{query.tick}, pg::interval_or_null(query.keep), query.notify,
-                  owner_value(query.output), query.definition});
+                  unless_empty(status.waiting_for != InvalidOid ? shown_name(status.waiting_for) : ""),
+                  status.rows_written, status.rows_rejected, status.memory_bytes, status.backlog_bytes,
+                  table_bytes(query.output), query.is_stream ? "stream" : "relation", AsInterval{query.tick},
+                  pg::interval_or_null(query.keep), query.notify, owner_value(query.output), query.definition});
   }
 }
 
@@ -77,9 +81,11 @@ DSMS_FUNCTION(source_status) {
   for (const runtime::SourceStatus& source : current_status().sources) {
     if (!may_see(source.stream)) continue;
     const std::optional<double> progress =
-        source.bytes_total > 0 ? std::optional(static_cast<double>(source.bytes_done) / source.bytes_total) : std::nullopt;
-    call.add_row({shown_name(source.stream), source.is_live ? "device" : "file", source.name, unless_empty(source.filter), source.state,
-                  source.packets, source.dropped, progress, unless_empty(source.last_error)});
+        source.bytes_total > 0 ? std::optional(static_cast<double>(source.bytes_done) / source.bytes_total)
+                               : std::nullopt;
+    call.add_row({shown_name(source.stream), source.is_live ? "device" : "file", source.name,
+                  unless_empty(source.filter), source.state, source.packets, source.dropped, progress,
+                  unless_empty(source.last_error)});
   }
 }
 

@@ -29,7 +29,8 @@ using runtime::Chunk;
 class StreamScan {
  public:
   explicit StreamScan(ForeignScanState* node)
-      : node_(node), stream_(pg::find_stream(RelationGetRelid(node->ss.ss_currentRelation)).value_or(pg::StreamEntry{})) {
+      : node_(node),
+        stream_(pg::find_stream(RelationGetRelid(node->ss.ss_currentRelation)).value_or(pg::StreamEntry{})) {
     wait_for_status();
     if (stream_.archive) {
       archive_ = {stream_.relation, 0, runtime::archive_end(stream_.relation)};
@@ -100,7 +101,8 @@ class StreamScan {
   }
 
   std::optional<Chunk> next_chunk() {
-    if (!stream_.archive) return next_chunk_ < std::ssize(recent_) ? std::optional(recent_[next_chunk_++]) : std::nullopt;
+    if (!stream_.archive)
+      return next_chunk_ < std::ssize(recent_) ? std::optional(recent_[next_chunk_++]) : std::nullopt;
     auto piece = archive_.next();
     return piece ? std::optional(std::move(piece->chunk)) : std::nullopt;
   }
@@ -114,7 +116,8 @@ class StreamScan {
     for (size_t i = 0; i < chunk_.attributes.size(); ++i) {
       const auto [number, type] = chunk_.attributes[i];
       if (number < 1 || number > columns->natts || TupleDescAttr(columns, number - 1)->atttypid != type) continue;
-      if (!list_member_int(plan().fdw_private, number) && !list_member_int(plan().fdw_private, InvalidAttrNumber)) continue;
+      if (!list_member_int(plan().fdw_private, number) && !list_member_int(plan().fdw_private, InvalidAttrNumber))
+        continue;
       readers_.push_back({number - 1, &chunk_.rows.column(i), pg::Converter(type)});
     }
   }
@@ -137,8 +140,9 @@ void estimate_size(PlannerInfo* planner, RelOptInfo* stream, Oid /*relation*/) {
 
 void add_scan_path(PlannerInfo* planner, RelOptInfo* stream, Oid /*relation*/) {
   const Cost cost = stream->tuples * cpu_tuple_cost;
-  add_path(stream, &create_foreignscan_path(planner, stream, nullptr, stream->rows, 0, cost, NIL, stream->lateral_relids,
-                                            nullptr, NIL)->path);
+  add_path(stream, &create_foreignscan_path(planner, stream, nullptr, stream->rows, 0, cost, NIL,
+                                            stream->lateral_relids, nullptr, NIL)
+                        ->path);
 }
 
 // The plan's private list has the numbers of the columns that are read.

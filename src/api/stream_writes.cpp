@@ -39,7 +39,8 @@ class Insertion {
   void add(const TupleTableSlot& row) {
     const int time_place = stream_.time_column - 1;
     const Time time = is_by_arrival() ? now_ : DatumGetInt64(row.tts_values[time_place]);
-    if (!is_by_arrival() && (row.tts_isnull[time_place] || !engine::is_finite(time))) refuse_time(row.tts_isnull[time_place]);
+    if (!is_by_arrival() && (row.tts_isnull[time_place] || !engine::is_finite(time)))
+      refuse_time(row.tts_isnull[time_place]);
     if (time > now_ + stream_.max_lead) check_lead(stream_, time, now_ = pg::now());
     runtime::check_admission(gate_, stream_, time, now_);
     runtime::log_stream_row(stream_, attributes_, {row.tts_values, row.tts_isnull, places_}, time);
@@ -82,9 +83,8 @@ void add_write_callbacks(FdwRoutine& routine) { routine.ExecForeignInsert = inse
 
 void check_lead(const pg::StreamEntry& stream, Time time, Time now) {
   if (time <= now + stream.max_lead) return;
-  throw pg::Error(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE,
-                  fmt::format("time {} is too far in the future for stream \"{}\"", pg::time_text(time),
-                              pg::name_of(stream.relation)))
+  throw pg::Error(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, fmt::format("time {} is too far in the future for stream \"{}\"",
+                                                                   pg::time_text(time), pg::name_of(stream.relation)))
       .hint("Check the sender's clock and time zone, or raise the stream's max_lead.");
 }
 

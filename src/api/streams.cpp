@@ -98,7 +98,8 @@ DSMS_FUNCTION(create_stream) {
 DSMS_FUNCTION(create_packet_stream) {
   std::string columns;
   for (const capture::PacketColumn& column : capture::packet_columns()) {
-    columns += fmt::format("{}{} {}", columns.empty() ? "" : ", ", pg::quoted(std::string(column.name)), column.sql_type);
+    columns +=
+        fmt::format("{}{} {}", columns.empty() ? "" : ", ", pg::quoted(std::string(column.name)), column.sql_type);
   }
   Options options = given_options(call);
   options["kind"] = "packets";
@@ -128,7 +129,8 @@ DSMS_FUNCTION(alter_stream) {
 }
 
 DSMS_FUNCTION(drop_stream) {
-  pg::drop_relation("FOREIGN TABLE", owned_stream(call.text("name"), AccessExclusiveLock).relation, call.flag("cascade"));
+  pg::drop_relation("FOREIGN TABLE", owned_stream(call.text("name"), AccessExclusiveLock).relation,
+                    call.flag("cascade"));
 }
 
 }  // namespace dsms::api

@@ -29,26 +29,30 @@ std::string shared_columns(Oid stream, Oid table) {
       SELECT quote_ident(attname) FROM pg_attribute s JOIN pg_attribute t USING (attname)
       WHERE s.attrelid = $1 AND t.attrelid = $2 AND s.attnum > 0 AND NOT s.attisdropped AND s.attgenerated = ''
       ORDER BY s.attnum)",
-                 {stream, table}, [&](const pg::Row& row) { list += (list.empty() ? "" : ", ") + pg::text_of(row[0]); });
+                 {stream, table},
+                 [&](const pg::Row& row) { list += (list.empty() ? "" : ", ") + pg::text_of(row[0]); });
   if (!list.empty()) return list;
   throw pg::Error(ERRCODE_UNDEFINED_COLUMN, fmt::format("table \"{}\" and stream \"{}\" have no column name in common",
                                                         pg::name_of(table), pg::name_of(stream)));
 }
 
 std::string insert_statement(Oid stream, Oid table, const std::string& source) {
-  return fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", pg::qualified_name(stream), shared_columns(stream, table), source);
+  return fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", pg::qualified_name(stream),
+                     shared_columns(stream, table), source);
 }
 
 // It lasts as long as the statement that fires the trigger.
 SPIPlanPtr feeding_plan(FmgrInfo* function, const TriggerData& trigger) {
   if (function->fn_extra != nullptr) return static_cast<SPIPlanPtr>(function->fn_extra);
   const Oid stream = trigger.tg_trigger->tgconstrrelid;
-  const std::string statement = insert_statement(stream, RelationGetRelid(trigger.tg_relation), "(SELECT ($1).*) new_row");
+  const std::string statement =
+      insert_statement(stream, RelationGetRelid(trigger.tg_relation), "(SELECT ($1).*) new_row");
   return pg::call([&] {
     Oid row_type = trigger.tg_relation->rd_rel->reltype;
     SPIPlanPtr plan = SPI_prepare(statement.c_str(), 1, &row_type);
     SPI_keepplan(plan);
-    auto* release = static_cast<MemoryContextCallback*>(MemoryContextAlloc(function->fn_mcxt, sizeof(MemoryContextCallback)));
+    auto* release =
+        static_cast<MemoryContextCallback*>(MemoryContextAlloc(function->fn_mcxt, sizeof(MemoryContextCallback)));
     *release = {[](void* kept) { SPI_freeplan(static_cast<SPIPlanPtr>(kept)); }, plan, nullptr};
     MemoryContextRegisterResetCallback(function->fn_mcxt, release);
     function->fn_extra = plan;
@@ -58,8 +62,10 @@ SPIPlanPtr feeding_plan(FmgrInfo* function, const TriggerData& trigger) {
 
 std::vector<std::string> feeding_triggers(Oid stream, Oid table) {
   std::vector<std::string> names;
-  pg::system_sql("SELECT quote_ident(tgname) FROM pg_trigger WHERE tgconstrrelid = $1 AND tgrelid = $2 AND tgfoid = 'dsms.feed_row'::regproc",
-                 {stream, table}, [&](const pg::Row& row) { names.push_back(pg::text_of(row[0])); });
+  pg::system_sql(
+      "SELECT quote_ident(tgname) FROM pg_trigger WHERE tgconstrrelid = $1 AND tgrelid = $2 AND tgfoid = "
+      "'dsms.feed_row'::regproc",
+      {stream, table}, [&](const pg::Row& row) { names.push_back(pg::text_of(row[0])); });
   return names;
 }
 
@@ -90,13 +96,15 @@ DSMS_FUNCTION(start_feed) {
   const Oid stream = owned_stream(call.text("stream"), AccessShareLock).relation;
   const Oid table = owned_relation(call.text("source"), ShareRowExclusiveLock);
   if (!feeding_triggers(stream, table).empty()) {
-    throw pg::Error(ERRCODE_DUPLICATE_OBJECT, fmt::format("table \"{}\" already feeds stream \"{}\"", pg::name_of(table), pg::name_of(stream)));
+    throw pg::Error(ERRCODE_DUPLICATE_OBJECT,
+                    fmt::format("table \"{}\" already feeds stream \"{}\"", pg::name_of(table), pg::name_of(stream)));
   }
   // Finds a column whose type does not fit before any writer does.
   pg::user_sql(insert_statement(stream, table, pg::qualified_name(table)) + " LIMIT 0");
   const std::string trigger = pg::quoted(fmt::format("dsms_feed_{}", stream));
-  pg::user_sql(fmt::format("CREATE CONSTRAINT TRIGGER {} AFTER INSERT ON {} FROM {} FOR EACH ROW EXECUTE FUNCTION dsms.feed_row()",
-                           trigger, pg::qualified_name(table), pg::qualified_name(stream)));
+  pg::user_sql(fmt::format(
+      "CREATE CONSTRAINT TRIGGER {} AFTER INSERT ON {} FROM {} FOR EACH ROW EXECUTE FUNCTION dsms.feed_row()", trigger,
+      pg::qualified_name(table), pg::qualified_name(stream)));
   pg::user_sql(fmt::format("ALTER TABLE {} ENABLE ALWAYS TRIGGER {}", pg::qualified_name(table), trigger));
 }
 
@@ -105,9 +113,11 @@ DSMS_FUNCTION(stop_feed) {
   const Oid table = owned_relation(call.text("source"), AccessExclusiveLock);
   const std::vector<std::string> triggers = feeding_triggers(stream, table);
   if (triggers.empty()) {
-    throw pg::Error(ERRCODE_UNDEFINED_OBJECT, fmt::format("table \"{}\" does not feed stream \"{}\"", pg::name_of(table), pg::name_of(stream)));
+    throw pg::Error(ERRCODE_UNDEFINED_OBJECT,
+                    fmt::format("table \"{}\" does not feed stream \"{}\"", pg::name_of(table), pg::name_of(stream)));
   }
-  for (const std::string& trigger : triggers) pg::user_sql(fmt::format("DROP TRIGGER {} ON {}", trigger, pg::qualified_name(table)));
+  for (const std::string& trigger : triggers)
+    pg::user_sql(fmt::format("DROP TRIGGER {} ON {}", trigger, pg::qualified_name(table)));
 }
 
 }  // namespace dsms::api

@@ -25,7 +25,8 @@ namespace {
 constexpr std::array kKindNames = {"arrival_time", "event_time", "packets"};
 constexpr std::array kOnLateNames = {"error", "set_aside", "admit"};
 constexpr std::array kBooleanNames = {"false", "true"};
-constexpr const char* kStreams = "SELECT ftrelid FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE srvname = $1";
+constexpr const char* kStreams =
+    "SELECT ftrelid FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE srvname = $1";
 
 template <typename T>
 T choice(std::string_view option, const std::string& value, std::span<const char* const> choices) {
@@ -41,7 +42,8 @@ T choice(std::string_view option, const std::string& value, std::span<const char
 int find_time_column(Oid relation, const std::string& name) {
   const AttrNumber column = call(get_attnum, relation, name.c_str());
   if (column <= 0) {
-    throw Error(ERRCODE_UNDEFINED_COLUMN, fmt::format("stream \"{}\" needs its time column \"{}\"", name_of(relation), name));
+    throw Error(ERRCODE_UNDEFINED_COLUMN,
+                fmt::format("stream \"{}\" needs its time column \"{}\"", name_of(relation), name));
   }
   const Oid type = call(get_atttype, relation, column);
   if (call(getBaseType, type) == TIMESTAMPTZOID) return column;
@@ -132,7 +134,8 @@ bool has_streams() { return system_sql(fmt::format("{} LIMIT 1", kStreams), {kSt
 
 std::vector<StreamEntry> all_streams() {
   std::vector<Oid> relations;
-  system_sql(fmt::format("{} ORDER BY 1", kStreams), {kStreamServer}, [&](const Row& row) { relations.push_back(DatumGetObjectId(row[0])); });
+  system_sql(fmt::format("{} ORDER BY 1", kStreams), {kStreamServer},
+             [&](const Row& row) { relations.push_back(DatumGetObjectId(row[0])); });
   std::vector<StreamEntry> streams;
   for (const Oid relation : relations) {
     if (const auto stream = find_stream(relation)) streams.push_back(*stream);

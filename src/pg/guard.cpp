@@ -159,7 +159,7 @@ void in_subtransaction(const std::function<void()>& body) {
 
 bool try_without_waiting(const std::function<void()>& body) {
   // Long enough for the locks that are held only while a page is added.
-  constexpr int kMilliseconds = 5;
+  static constexpr int kMilliseconds = 5;
   struct Timeout {
     int previous = std::exchange(LockTimeout, kMilliseconds);
     ~Timeout() { LockTimeout = previous; }

@@ -22,9 +22,21 @@ namespace dsms::pg {
 namespace {
 
 constexpr std::array kFixedSettings = {
-    "TimeZone",     "timezone_abbreviations", "DateStyle",  "IntervalStyle",   "extra_float_digits",
-    "bytea_output", "lc_monetary",            "lc_numeric", "lc_time",         "default_text_search_config",
-    "array_nulls",  "xmlbinary",              "xmloption",  "dsms.batch_rows", "dsms.constant_hash",
+    "TimeZone",
+    "timezone_abbreviations",
+    "DateStyle",
+    "IntervalStyle",
+    "extra_float_digits",
+    "bytea_output",
+    "lc_monetary",
+    "lc_numeric",
+    "lc_time",
+    "default_text_search_config",
+    "array_nulls",
+    "xmlbinary",
+    "xmloption",
+    "dsms.batch_rows",
+    "dsms.constant_hash",
 };
 
 std::string explicit_search_path() {

@@ -49,7 +49,8 @@ uint64_t system_sql(const std::string& statement, const std::vector<Value>& argu
     SPIPlanPtr plan = call(SPI_prepare, statement.c_str(), parameters.count, parameters.types.data());
     // Registered, so that TOAST values can be read until the end.
     Snapshot view = call([&] { return RegisterSnapshot(snapshot != nullptr ? snapshot : GetLatestSnapshot()); });
-    check(call(SPI_execute_snapshot, plan, parameters.values.data(), parameters.nulls.data(), view, InvalidSnapshot, false, true, 0));
+    check(call(SPI_execute_snapshot, plan, parameters.values.data(), parameters.nulls.data(), view, InvalidSnapshot,
+               false, true, 0));
     count = SPI_processed;
     const SPITupleTable* rows = SPI_tuptable;
     for (uint64_t i = 0; read && i < count; ++i) read(Row(rows->vals[i], rows->tupdesc));
@@ -64,7 +65,8 @@ void user_sql(const std::string& statement, const std::vector<Value>& arguments,
   check(call(SPI_connect));
   if (prepare) prepare();
   try {
-    check(call(SPI_execute_with_args, statement.c_str(), parameters.count, parameters.types.data(), parameters.values.data(), parameters.nulls.data(), false, 0));
+    check(call(SPI_execute_with_args, statement.c_str(), parameters.count, parameters.types.data(),
+               parameters.values.data(), parameters.nulls.data(), false, 0));
   } catch (Error& error) {
     // The user did not write this statement, so quoting it would only confuse.
     error.data().context = nullptr;

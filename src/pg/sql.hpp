@@ -31,7 +31,8 @@ uint64_t system_sql(const std::string& statement, const std::vector<Value>& argu
                     const RowReader& read = nullptr, SnapshotData* snapshot = nullptr);
 
 // Runs one statement as the current user. `prepare` is called once SPI is connected.
-void user_sql(const std::string& statement, const std::vector<Value>& arguments = {}, const std::function<void()>& prepare = nullptr);
+void user_sql(const std::string& statement, const std::vector<Value>& arguments = {},
+              const std::function<void()>& prepare = nullptr);
 
 // `kind` is as in DROP.
 void drop_relation(const char* kind, Oid relation, bool cascade);

@@ -36,9 +36,7 @@ struct Value {
   Value(Oid value_type, Datum value) : type(value_type), datum(value) {}
 
   template <typename T>
-  Value(const std::optional<T>& value) : Value(value.value_or(T{})) {
-    is_null = !value;
-  }
+  Value(const std::optional<T>& value) : Value(value ? Value(*value) : Value(T{}).as_null()) {}
   template <typename T>
   Value(const std::vector<T>& elements) : Value(array(Value(T{}).type, {elements.begin(), elements.end()})) {}
   // NOLINTEND(google-explicit-constructor)
@@ -48,6 +46,10 @@ struct Value {
   bool is_null = false;
 
  private:
+  Value as_null() {
+    is_null = true;
+    return *this;
+  }
   static Value array(Oid element_type, const std::vector<Value>& elements);
 };
 

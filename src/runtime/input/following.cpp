@@ -60,7 +60,8 @@ void create_triggers(Oid table, Oid member) {
       trigger->args = lappend(NIL, makeString(psprintf("%u", table)));
       trigger->row = for_rows;
       trigger->timing = TRIGGER_TYPE_AFTER;
-      trigger->events = for_rows ? TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE : TRIGGER_TYPE_TRUNCATE;
+      trigger->events =
+          for_rows ? TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE : TRIGGER_TYPE_TRUNCATE;
       // Internal, so that dumps leave it out; always on, so that logical replication fires it.
       CreateTriggerFiringOn(trigger, nullptr, member, InvalidOid, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
                             nullptr, true, false, TRIGGER_FIRES_ALWAYS);

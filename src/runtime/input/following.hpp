@@ -1,8 +1,8 @@
 // Triggers that log the changes to the tables that queries read.
 #pragma once
 
-#include "plan/plan.hpp"
 #include "pg/postgres.hpp"
+#include "plan/plan.hpp"
 
 struct SnapshotData;
 struct TriggerData;

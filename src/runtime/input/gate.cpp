@@ -54,7 +54,8 @@ void check_admission(const StreamClock& gate, const pg::StreamEntry& stream, eng
   if (stream.kind != pg::StreamKind::kEventTime || stream.on_late != pg::OnLate::kError) return;
   if (const engine::Time clock = gate.at(now, stream); time < clock) {
     throw pg::Error(ERRCODE_CHECK_VIOLATION, fmt::format("row is late for stream \"{}\"", pg::name_of(stream.relation)))
-        .detail(fmt::format("Its time is {}, and the stream's clock is at {}.", pg::time_text(time), pg::time_text(clock)))
+        .detail(
+            fmt::format("Its time is {}, and the stream's clock is at {}.", pg::time_text(time), pg::time_text(clock)))
         .hint("Give the stream more lateness, or set its on_late to 'set_aside' or 'admit'.");
   }
 }

@@ -144,7 +144,8 @@ std::vector<Record> read_records(const LogPosition& position, SnapshotData* snap
   }
   // Every transaction writes a record as it commits.
   std::map<uint64_t, uint64_t> committed;
-  for (const Record& record : records) committed[record.transaction] = std::max(committed[record.transaction], record.written);
+  for (const Record& record : records)
+    committed[record.transaction] = std::max(committed[record.transaction], record.written);
   for (Record& record : records) record.written = committed[record.transaction];
   std::ranges::sort(records, {}, [](const Record& record) { return std::pair(record.written, record.position); });
   return records;

@@ -26,7 +26,8 @@ ColumnMap::ColumnMap(Oid table, const std::vector<int>& columns, const RelationD
   for (const int column : columns) {
     const Oid type = pg::call(get_atttype, table, column);
     if (type == InvalidOid) continue;
-    const AttrNumber place = pg::call(get_attnum, RelationGetRelid(member), pg::call(get_attname, table, column, false));
+    const AttrNumber place =
+        pg::call(get_attnum, RelationGetRelid(member), pg::call(get_attname, table, column, false));
     if (place <= 0) continue;
     attributes.push_back({column, type});
     places.push_back(place - 1);
@@ -55,7 +56,9 @@ void scan_table(RelationData* table, const ColumnMap& columns, SnapshotData* sna
 
 void scan_table_tree(Oid table, const std::vector<int>& columns, SnapshotData* snapshot, const ScanConsumer& consumer) {
   std::vector<std::pair<Oid, Oid>> members;
-  const auto read = [&](const pg::Row& row) { members.emplace_back(DatumGetObjectId(row[0]), DatumGetObjectId(row[1])); };
+  const auto read = [&](const pg::Row& row) {
+    members.emplace_back(DatumGetObjectId(row[0]), DatumGetObjectId(row[1]));
+  };
   pg::system_sql(kTree, {table}, read, snapshot);
   for (const auto& [member, file] : members) {
     Relation relation = pg::call(try_table_open, member, AccessShareLock);

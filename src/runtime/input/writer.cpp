@@ -66,7 +66,8 @@ class TransactionLog {
   void before_commit(bool prepare) {
     // The extension may have been dropped since.
     if (empty() || !pg::is_installed()) return;
-    if (std::ranges::any_of(records_, [](const Pending& record) { return record.stream.has_value(); })) yield_to_worker();
+    if (std::ranges::any_of(records_, [](const Pending& record) { return record.stream.has_value(); }))
+      yield_to_worker();
     check_admissions();
     if (prepare || unwritten_ == 0) add(prepare ? RecordKind::kPrepare : RecordKind::kCommit, InvalidOid);
     for (Pending& record : records_) write(record);
@@ -183,8 +184,8 @@ void add_row(Pending& record, const Addition& row) {
 
 }  // namespace
 
-void log_stream_row(const pg::StreamEntry& stream, const std::vector<Chunk::Attribute>& attributes,
-                    const Addition& row, engine::Time time) {
+void log_stream_row(const pg::StreamEntry& stream, const std::vector<Chunk::Attribute>& attributes, const Addition& row,
+                    engine::Time time) {
   Pending& record = transaction_log().open(RecordKind::kRows, stream.relation, attributes);
   if (!record.stream) record.stream = stream;
   add_row(record, row);

@@ -13,8 +13,8 @@ struct Addition {
   engine::Weight weight = 1;
 };
 
-void log_stream_row(const pg::StreamEntry& stream, const std::vector<Chunk::Attribute>& attributes,
-                    const Addition& row, engine::Time time);
+void log_stream_row(const pg::StreamEntry& stream, const std::vector<Chunk::Attribute>& attributes, const Addition& row,
+                    engine::Time time);
 void log_table_change(Oid table, const std::vector<Chunk::Attribute>& attributes, const Addition& row);
 // An advance, a finish or a reset.
 void log_stream_control(const pg::StreamEntry& stream, RecordKind kind, engine::Time time = engine::kBeginning);

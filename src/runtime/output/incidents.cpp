@@ -66,8 +66,9 @@ std::vector<Gap> losses_after(const std::vector<Oid>& relations, engine::Time ti
   pg::system_sql(R"(
       SELECT coalesce(starts, '-infinity'), coalesce(ends, 'infinity') FROM dsms.gap_log
       WHERE relation = ANY ($1) AND (ends <= $2) IS NOT TRUE AND reason <> $3)",
-                 {relations, pg::AsTime{time}, kSkipped},
-                 [&](const pg::Row& row) { gaps.push_back({DatumGetInt64(row[0]), DatumGetInt64(row[1]), "", {}}); });
+                 {relations, pg::AsTime{time}, kSkipped}, [&](const pg::Row& row) {
+                   gaps.push_back({DatumGetInt64(row[0]), DatumGetInt64(row[1]), "", {}});
+                 });
   return gaps;
 }
 
@@ -78,7 +79,8 @@ Gap gap_of(const Chunk& rows, const std::string& reason) {
 }
 
 void record_gap(Oid relation, const Gap& gap) {
-  const std::vector<pg::Value> arguments = {relation, pg::AsTime{gap.from}, pg::AsTime{gap.to}, gap.reason, gap.rows_lost};
+  const std::vector<pg::Value> arguments = {relation, pg::AsTime{gap.from}, pg::AsTime{gap.to}, gap.reason,
+                                            gap.rows_lost};
   const uint64_t extended = pg::system_sql(R"(
       UPDATE dsms.gap_log SET ends = CASE WHEN ends IS NOT NULL AND $3 IS NOT NULL THEN greatest(ends, $3) END,
                               rows_lost = rows_lost + $5

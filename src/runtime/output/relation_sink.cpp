@@ -128,10 +128,11 @@ class RelationSink final : public Sink {
   void find_addresses(const OutputTable& table) {
     for (const RowId id : rows_.ids()) touch(id).addresses.clear();
     const ColumnMap columns(RelationGetRelid(table.relation()), {values_.begin(), values_.end()}, table.relation());
-    scan_table(table.relation(), columns, GetActiveSnapshot(), [&](const Batch& rows, std::span<const ItemPointerData> at) {
-      const Selection ids = find_or_insert(rows);
-      for (size_t row = 0; row < ids.size(); ++row) touch(ids[row]).addresses.push_back(at[row]);
-    });
+    scan_table(table.relation(), columns, GetActiveSnapshot(),
+               [&](const Batch& rows, std::span<const ItemPointerData> at) {
+                 const Selection ids = find_or_insert(rows);
+                 for (size_t row = 0; row < ids.size(); ++row) touch(ids[row]).addresses.push_back(at[row]);
+               });
   }
 
   int64_t insert_missing(OutputTable& table, engine::RowIds ids) {
@@ -162,6 +163,8 @@ class RelationSink final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_relation_sink(const engine::Fields& fields) { return std::make_unique<RelationSink>(fields); }
+std::unique_ptr<Sink> make_relation_sink(const engine::Fields& fields) {
+  return std::make_unique<RelationSink>(fields);
+}
 
 }  // namespace dsms::runtime

@@ -26,12 +26,12 @@ using Tickets = std::array<uint64_t, kStages>;
 
 struct WorkerSlot {
   Oid database;
-  bool wanted;      // the launcher keeps a worker running
-  bool has_news;    // something came after the worker last looked
-  bool has_replay;  // one has been posted on the board since then
-  bool starved;     // the last try to start it found no free background worker slot
-  int failures;     // workers in a row that ended with an error
-  int log_segment;  // the one that writers use
+  bool wanted;            // the launcher keeps a worker running
+  bool has_news;          // something came after the worker last looked
+  bool has_replay;        // one has been posted on the board since then
+  bool starved;           // the last try to start it found no free background worker slot
+  int failures;           // workers in a row that ended with an error
+  int log_segment;        // the one that writers use
   int64_t reading_since;  // when the worker took up the input that it is still handing out, or 0
   pid_t pid;
   Latch* latch;

@@ -14,7 +14,8 @@ void Inbox::add(const Event& event) {
     }
   }
   const size_t bytes = sizeof(Entry) + (event.chunk ? event.chunk->rows.bytes() : 0);
-  const auto place = std::ranges::upper_bound(entries_, event.sequence, {}, [](const Entry& e) { return e.event.sequence; });
+  const auto place =
+      std::ranges::upper_bound(entries_, event.sequence, {}, [](const Entry& e) { return e.event.sequence; });
   entries_.insert(place, {event, bytes});
   bytes_ += bytes;
 }

@@ -12,7 +12,8 @@ using Kind = Event::Kind;
 // Names are left out, since a rename changes no state.
 std::string fingerprint(Oid definition, const plan::Plan& plan) {
   std::string text = fmt::format("{} {}", definition, plan.tick);
-  for (const plan::OperatorDescription& step : plan::describe(plan)) text += fmt::format(";{} {}", step.depth, step.name);
+  for (const plan::OperatorDescription& step : plan::describe(plan))
+    text += fmt::format(";{} {}", step.depth, step.name);
   for (const plan::Input& input : plan.inputs) {
     for (const int column : input.columns) text += fmt::format(";{}.{}", input.source.relation, column);
   }
@@ -21,8 +22,12 @@ std::string fingerprint(Oid definition, const plan::Plan& plan) {
 
 }  // namespace
 
-Execution::Execution(const pg::QueryEntry& query, plan::Plan plan, std::shared_ptr<Coverage> coverage, Outlet::Forward forward)
-    : plan_(std::move(plan)), definition_(query.definition), coverage_(std::move(coverage)), outlet_(query, plan_.root->fields, *coverage_, std::move(forward)) {
+Execution::Execution(const pg::QueryEntry& query, plan::Plan plan, std::shared_ptr<Coverage> coverage,
+                     Outlet::Forward forward)
+    : plan_(std::move(plan)),
+      definition_(query.definition),
+      coverage_(std::move(coverage)),
+      outlet_(query, plan_.root->fields, *coverage_, std::move(forward)) {
   for (size_t i = 0; i < plan_.inputs.size(); ++i) {
     if (plan_.inputs[i].source.kind == plan::Source::Kind::kTable) mirrors_.try_emplace(i, plan_.inputs[i]);
   }
@@ -47,7 +52,8 @@ void Execution::restart(uint64_t run) {
 }
 
 size_t Execution::input_of(Oid source) const {
-  return std::ranges::find(plan_.inputs, source, [](const plan::Input& input) { return input.source.relation; }) - plan_.inputs.begin();
+  return std::ranges::find(plan_.inputs, source, [](const plan::Input& input) { return input.source.relation; }) -
+         plan_.inputs.begin();
 }
 
 bool Execution::take(const Inbox& inbox, const Epoch& epoch) {
@@ -56,7 +62,9 @@ bool Execution::take(const Inbox& inbox, const Epoch& epoch) {
   if (event.kind == Kind::kSubscribe) outlet_.subscribe(event.source);
   if (event.kind == Kind::kArchives) archives_ = event.archives;
   const size_t input = input_of(event.source);
-  if (event.kind == Kind::kSubscribe || input == plan_.inputs.size() || event.is_about_table() != mirrors_.contains(input)) return true;
+  if (event.kind == Kind::kSubscribe || input == plan_.inputs.size() ||
+      event.is_about_table() != mirrors_.contains(input))
+    return true;
 
   const auto change = [&](const Batch& rows) {
     if (dataflow_) dataflow_->change_table(input, rows);
@@ -73,10 +81,12 @@ bool Execution::take(const Inbox& inbox, const Epoch& epoch) {
 void Execution::feed(size_t input, const Event& event) {
   engine::Feed& feed = dataflow_->feed(input);
   if (event.kind == Kind::kBegin && clocks_[input] == engine::kBeginning) coverage_->start_at(event.time);
-  if (event.kind == Kind::kFinish) coverage_->end_at(engine::shifted(engine::round_down(event.time, plan_.tick), plan_.tick));
+  if (event.kind == Kind::kFinish)
+    coverage_->end_at(engine::shifted(engine::round_down(event.time, plan_.tick), plan_.tick));
   if (event.kind == Kind::kBegin) feed.begin(std::max(event.time, clocks_[input]));
   if (event.kind == Kind::kClock && event.time > clocks_[input]) feed.advance(clocks_[input] = event.time);
-  if (event.kind == Kind::kFinish && std::exchange(clocks_[input], engine::kNever) != engine::kNever) feed.finish(event.time);
+  if (event.kind == Kind::kFinish && std::exchange(clocks_[input], engine::kNever) != engine::kNever)
+    feed.finish(event.time);
   if (event.kind != Kind::kRows || clocks_[input] == engine::kNever) return;
   if (const std::optional<Batch> rows = event.chunk->project(plan_.inputs[input].columns)) {
     feed.push(*rows);
@@ -89,7 +99,8 @@ void Execution::feed(size_t input, const Event& event) {
 bool Execution::feed_from_archives() {
   std::erase_if(archives_, [&](const ArchiveCursor& cursor) { return input_of(cursor.stream) == plan_.inputs.size(); });
   if (archives_.empty()) return false;
-  const auto cursor = std::ranges::min_element(archives_, {}, [&](const ArchiveCursor& c) { return clocks_[input_of(c.stream)]; });
+  const auto cursor =
+      std::ranges::min_element(archives_, {}, [&](const ArchiveCursor& c) { return clocks_[input_of(c.stream)]; });
   const std::optional<ArchiveCursor::Piece> piece = cursor->next();
   if (!piece) {
     archives_.erase(cursor);
@@ -97,7 +108,8 @@ bool Execution::feed_from_archives() {
   }
   const Chunk& chunk = piece->chunk;
   const auto* times = chunk.rows.column(chunk.position_of(plan::kRowTime).value_or(0)).values<engine::Time>();
-  const Chunk rows = chunk.select(engine::rows_where(chunk.rows.size(), [&](size_t row) { return times[row] >= cursor->from; }));
+  const Chunk rows =
+      chunk.select(engine::rows_where(chunk.rows.size(), [&](size_t row) { return times[row] >= cursor->from; }));
   feed(input_of(cursor->stream), {Kind::kClock, cursor->stream, piece->clock});
   feed(input_of(cursor->stream), {Kind::kRows, cursor->stream, 0, std::make_shared<const Chunk>(rows)});
   return true;

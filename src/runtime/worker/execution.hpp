@@ -22,7 +22,9 @@ class Execution {
   const engine::Dataflow* dataflow() const { return dataflow_.get(); }
   engine::MemoryAccount& memory() { return memory_; }
   size_t memory_bytes() const;
-  std::vector<engine::OperatorStatistics> statistics() const { return dataflow_ ? dataflow_->statistics() : last_statistics_; }
+  std::vector<engine::OperatorStatistics> statistics() const {
+    return dataflow_ ? dataflow_->statistics() : last_statistics_;
+  }
 
   // Takes the event at the front of the inbox. Returns false if that has to wait for a lock.
   bool take(const Inbox& inbox, const Epoch& epoch);
@@ -43,7 +45,7 @@ class Execution {
 
   plan::Plan plan_;
   Oid definition_;
-  std::shared_ptr<Coverage> coverage_;  // the plan's expressions have it too
+  std::shared_ptr<Coverage> coverage_;   // the plan's expressions have it too
   std::vector<ArchiveCursor> archives_;  // yet to be read
   engine::MemoryAccount memory_;
   Outlet outlet_;

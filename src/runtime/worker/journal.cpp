@@ -18,19 +18,24 @@ void store(int64_t owner, std::string_view bytes) {
   pg::system_sql("DELETE FROM dsms.checkpoint WHERE owner = $1", {owner});
   for (size_t start = 0; start < bytes.size(); start += kPartBytes) {
     const pg::Scratch scratch;
-    pg::system_sql("INSERT INTO dsms.checkpoint VALUES ($1, $2, $3, $4)", {owner, start, kFormat, pg::AsBytes{bytes.substr(start, kPartBytes)}});
+    pg::system_sql("INSERT INTO dsms.checkpoint VALUES ($1, $2, $3, $4)",
+                   {owner, start, kFormat, pg::AsBytes{bytes.substr(start, kPartBytes)}});
   }
 }
 
 std::string load(int64_t owner) {
   std::string bytes;
-  pg::system_sql("SELECT format, data FROM dsms.checkpoint WHERE owner = $1 ORDER BY start", {owner}, [&](const pg::Row& row) {
-    if (DatumGetInt32(row[0]) != kFormat) {
-      throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, fmt::format("the checkpoint of continuous queries has format {}, which this version cannot read", DatumGetInt32(row[0])))
-          .hint("Install the version of stream_dsms that wrote it, or a later one.");
-    }
-    bytes += pg::text_of(row[1]);
-  });
+  pg::system_sql(
+      "SELECT format, data FROM dsms.checkpoint WHERE owner = $1 ORDER BY start", {owner}, [&](const pg::Row& row) {
+        if (DatumGetInt32(row[0]) != kFormat) {
+          throw pg::Error(
+              ERRCODE_FEATURE_NOT_SUPPORTED,
+              fmt::format("the checkpoint of continuous queries has format {}, which this version cannot read",
+                          DatumGetInt32(row[0])))
+              .hint("Install the version of stream_dsms that wrote it, or a later one.");
+        }
+        bytes += pg::text_of(row[1]);
+      });
   return bytes;
 }
 

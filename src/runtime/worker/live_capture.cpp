@@ -39,7 +39,8 @@ void LiveCapture::take(Stream& stream, const capture::Message& message, Time now
   packets_ += message.packets.size();
   if (const uint64_t dropped = message.status.dropped - std::exchange(dropped_by_worker_, message.status.dropped)) {
     // The kernel drops packets when its buffer is full, so they came after those that are being read.
-    record_gap(entry_.stream, {read_through_, std::max(now, message.read_through), fmt::format("packets were dropped on {}", entry_.device), dropped});
+    record_gap(entry_.stream, {read_through_, std::max(now, message.read_through),
+                               fmt::format("packets were dropped on {}", entry_.device), dropped});
     dropped_ += dropped;
   }
   read_through_ = std::max(read_through_, message.read_through);
@@ -72,7 +73,8 @@ void LiveCapture::stop() {
 
 SourceStatus LiveCapture::status() const {
   constexpr std::array kNames = {"starting", "running", "down", "failed"};
-  return {entry_.stream, true, entry_.device, entry_.filter, kNames[static_cast<size_t>(state_)], last_error_, packets_, dropped_};
+  return {entry_.stream, true,     entry_.device, entry_.filter, kNames[static_cast<size_t>(state_)],
+          last_error_,   packets_, dropped_};
 }
 
 }  // namespace dsms::runtime

@@ -72,8 +72,11 @@ void configure() {
   // Batches come and go all the time, and should not be handed back to the kernel and faulted in again.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  for (const auto& [name, value] : {std::pair("synchronous_commit", "off"), {"default_transaction_isolation", "read committed"},
-                                    {"default_transaction_read_only", "off"}, {"lock_timeout", "0"}, {"jit", "off"}}) {
+  for (const auto& [name, value] : {std::pair("synchronous_commit", "off"),
+                                    {"default_transaction_isolation", "read committed"},
+                                    {"default_transaction_read_only", "off"},
+                                    {"lock_timeout", "0"},
+                                    {"jit", "off"}}) {
     pg::call(SetConfigOption, name, value, PGC_SUSET, PGC_S_OVERRIDE);
   }
 }
@@ -102,7 +105,8 @@ extern "C" PGDLLEXPORT void dsms_worker_main(Datum database) {
   pg::entry([&] {
     if (!take_slot(DatumGetObjectId(database))) return;
     pg::handle_signals(on_terminate);
-    pg::call(BackgroundWorkerInitializeConnectionByOid, DatumGetObjectId(database), InvalidOid, BGWORKER_BYPASS_ALLOWCONN);
+    pg::call(BackgroundWorkerInitializeConnectionByOid, DatumGetObjectId(database), InvalidOid,
+             BGWORKER_BYPASS_ALLOWCONN);
     LockedControl()->find(MyDatabaseId)->latch = MyLatch;
     configure();
     serve();

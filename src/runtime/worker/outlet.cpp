@@ -23,7 +23,8 @@ Outlet::Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Covera
       sink_(query.is_stream ? make_stream_sink(fields) : make_relation_sink(fields)),
       coverage_(coverage),
       forward_(std::move(forward)) {
-  for (const engine::Field& field : fields) attributes_.push_back({static_cast<int>(attributes_.size()), field.type.sql.oid});
+  for (const engine::Field& field : fields)
+    attributes_.push_back({static_cast<int>(attributes_.size()), field.type.sql.oid});
 }
 
 void Outlet::begin(Time first) {

@@ -12,7 +12,8 @@ std::vector<Oid> packet_types() {
   std::vector<Oid> types;
   for (const capture::PacketColumn& column : capture::packet_columns()) {
     const std::string name(column.sql_type);
-    types.push_back(DatumGetObjectId(pg::call([&] { return DirectFunctionCall1(regtypein, CStringGetDatum(name.c_str())); })));
+    types.push_back(
+        DatumGetObjectId(pg::call([&] { return DirectFunctionCall1(regtypein, CStringGetDatum(name.c_str())); })));
   }
   return types;
 }
@@ -24,7 +25,8 @@ capture::ColumnSet wanted_columns(Sequencer& sequencer, Oid stream) {
     if (reader->plan() == nullptr) return (capture::ColumnSet{1} << capture::packet_columns().size()) - 1;
     for (const plan::Input& input : reader->plan()->inputs) {
       if (input.source.relation != stream) continue;
-      for (const int column : input.columns) wanted |= column == plan::kRowTime ? 0 : capture::ColumnSet{1} << (column - 1);
+      for (const int column : input.columns)
+        wanted |= column == plan::kRowTime ? 0 : capture::ColumnSet{1} << (column - 1);
     }
   }
   return wanted;

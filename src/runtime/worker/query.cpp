@@ -30,13 +30,15 @@ constexpr size_t kOutboxBytes = size_t{16} << 20;
 
 std::string log_failure(Oid query, const char* what) {
   const pg::Error error = pg::Error::current();
-  pg::report(LOG, pg::Error(error.sqlstate(), fmt::format("continuous query \"{}\" {}: {}", pg::name_of(query), what, error.what())));
+  pg::report(LOG, pg::Error(error.sqlstate(),
+                            fmt::format("continuous query \"{}\" {}: {}", pg::name_of(query), what, error.what())));
   return error.what();
 }
 
 }  // namespace
 
-Query::Query(pg::QueryEntry entry, const Progress& progress, Scheduler& scheduler) : entry_(std::move(entry)), scheduler_(scheduler), progress_(progress) {}
+Query::Query(pg::QueryEntry entry, const Progress& progress, Scheduler& scheduler)
+    : entry_(std::move(entry)), scheduler_(scheduler), progress_(progress) {}
 
 void Query::deliver(const Event& event) {
   if (has_failed() || must_restart_) return;
@@ -81,7 +83,8 @@ void Query::begin_gap(const std::string& reason) {
 }
 
 void Query::keep_written() {
-  if (!has_unwritten()) progress_.reported = progress_.written = std::max(progress_.written, {run_, engine::shifted(position(), -1)});
+  if (!has_unwritten())
+    progress_.reported = progress_.written = std::max(progress_.written, {run_, engine::shifted(position(), -1)});
 }
 
 void Query::as_owner(const std::function<void()>& body) {
@@ -174,7 +177,9 @@ bool Query::work(const Epoch& epoch, Time deadline) {
 
 bool Query::run(const Epoch& epoch, engine::Duration turn) {
   if (entry_.paused || has_failed() || must_restart_) return false;
-  if (execution_ && !must_recheck_ && (execution_->outlet().unwritten_bytes() >= kOutboxBytes || !(in_hand_ || may_take_next()))) return false;
+  if (execution_ && !must_recheck_ &&
+      (execution_->outlet().unwritten_bytes() >= kOutboxBytes || !(in_hand_ || may_take_next())))
+    return false;
   if (run_at_ > pg::now()) return false;
   run_at_ = engine::kBeginning;
   try {
@@ -216,10 +221,12 @@ bool Query::write() {
     Progress progress = progress_;
     write_at_ = now + kLockRetry;
     execution_->memory().set_limit(std::numeric_limits<size_t>::max());
-    if (!pg::try_without_waiting([&] { as_owner([&] { execution_->outlet().write(entry_, progress); }); })) return false;
+    if (!pg::try_without_waiting([&] { as_owner([&] { execution_->outlet().write(entry_, progress); }); }))
+      return false;
     progress_ = progress;
   } catch (...) {
-    write_error_ = write_failures_ == 0 ? log_failure(entry_.output, "cannot write its results") : pg::Error::current().what();
+    write_error_ =
+        write_failures_ == 0 ? log_failure(entry_.output, "cannot write its results") : pg::Error::current().what();
     write_at_ = now + (engine::kSecond << std::min(write_failures_++, 6));
     return false;
   }
@@ -255,7 +262,8 @@ QueryStatus Query::status(Time now) const {
   status.backlog_bytes = inbox_.bytes();
   status.rows_written = progress_.rows_written;
   status.rows_rejected = progress_.rows_rejected;
-  const Time oldest = std::min({in_hand_ ? in_hand_->sealed_at : now, inbox_.empty() ? now : inbox_.front().sealed_at, unwritten_since_});
+  const Time oldest = std::min(
+      {in_hand_ ? in_hand_->sealed_at : now, inbox_.empty() ? now : inbox_.front().sealed_at, unwritten_since_});
   status.lag = std::max<engine::Duration>(0, now - oldest);
   if (!execution_) return status;
   status.memory_bytes = execution_->memory_bytes();

@@ -7,7 +7,9 @@ namespace dsms::runtime {
 
 using capture::SourceError;
 
-Replay::Replay(ReplayRequest request) : request_(std::move(request)), has_caller_(true) { result_.ticket = request_.ticket; }
+Replay::Replay(ReplayRequest request) : request_(std::move(request)), has_caller_(true) {
+  result_.ticket = request_.ticket;
+}
 
 bool Replay::is_cancelled(Oid stream) {
   const auto posted = board::get<ReplayRequest>({board::Topic::kReplayRequest, stream});
@@ -39,7 +41,8 @@ bool Replay::pump(Sequencer& sequencer, Stream& stream) {
     result_.sqlstate = error.sqlstate;
     result_.error = error.what();
     result_.hint = error.hint;
-    if (begun_) record_gap(relation, {stream.state().greatest, stream.state().greatest, "a replay failed: " + result_.error, {}});
+    if (begun_)
+      record_gap(relation, {stream.state().greatest, stream.state().greatest, "a replay failed: " + result_.error, {}});
     end(sequencer, stream);
   }
   return ended_ || result_.packets > before;
@@ -63,12 +66,14 @@ void Replay::take(Sequencer& sequencer, Stream& stream, const capture::Message& 
 
 void Replay::begin(Sequencer& sequencer, Stream& stream, const capture::Message& message) {
   if (stream.state().finished) sequencer.reset(stream);
-  const engine::Time first = message.packets.empty() ? engine::kNever : message.packets.column(0).values<engine::Time>()[0];
+  const engine::Time first =
+      message.packets.empty() ? engine::kNever : message.packets.column(0).values<engine::Time>()[0];
   if (stream.follows_wall_clock() || first < engine::shifted(stream.clock(), -engine::kMinute)) {
-    throw SourceError("55000",
-                      fmt::format("the file starts at {}, but the clock of stream \"{}\" is at {}", pg::time_text(first),
-                                  pg::name_of(stream.entry().relation), pg::time_text(stream.clock())),
-                      "Call dsms.reset() on the stream first.");
+    throw SourceError(
+        "55000",
+        fmt::format("the file starts at {}, but the clock of stream \"{}\" is at {}", pg::time_text(first),
+                    pg::name_of(stream.entry().relation), pg::time_text(stream.clock())),
+        "Call dsms.reset() on the stream first.");
   }
   begun_ = true;
   set_gate(stream.entry().relation, stream.state(), true);
@@ -84,7 +89,9 @@ void Replay::end(Sequencer& sequencer, Stream& stream) {
 
 SourceStatus Replay::status(Oid stream) const {
   const char* state = !ended_ ? "running" : result_.error.empty() ? "finished" : "failed";
-  return {stream, false, request_.path, request_.filter, state, result_.error, static_cast<uint64_t>(result_.packets), 0, bytes_done_, bytes_total_};
+  return {
+      stream, false,       request_.path, request_.filter, state, result_.error, static_cast<uint64_t>(result_.packets),
+      0,      bytes_done_, bytes_total_};
 }
 
 }  // namespace dsms::runtime

@@ -71,7 +71,8 @@ std::vector<Query*> Scheduler::all_readers_of(Oid source) const {
 
 std::vector<Oid> Scheduler::all_under(const Query& query) const {
   std::vector<Oid> all = {query.entry().output};
-  for (const Query* member : with_inputs(query)) all.insert(all.end(), member->entry().inputs.begin(), member->entry().inputs.end());
+  for (const Query* member : with_inputs(query))
+    all.insert(all.end(), member->entry().inputs.begin(), member->entry().inputs.end());
   return all;
 }
 
@@ -131,7 +132,8 @@ std::vector<Query*> Scheduler::write() {
 }
 
 bool Scheduler::inputs_have_taken(const Query& query, uint64_t sequence) const {
-  return std::ranges::all_of(with_inputs(query), [&](const Query* under) { return under == &query || under->has_taken(sequence); });
+  return std::ranges::all_of(with_inputs(query),
+                             [&](const Query* under) { return under == &query || under->has_taken(sequence); });
 }
 
 bool Scheduler::has_settled(uint64_t sequence) const {
@@ -145,7 +147,8 @@ bool Scheduler::is_held(const Query& query) const { return std::ranges::any_of(w
 
 bool Scheduler::is_congested(Oid source) const {
   const size_t limit = std::min(size_t{8} << 20, max_backlog() / 4);
-  return std::ranges::any_of(all_readers_of(source), [&](const Query* reader) { return reader->backlog_bytes() > limit && !is_held(*reader); });
+  return std::ranges::any_of(all_readers_of(source),
+                             [&](const Query* reader) { return reader->backlog_bytes() > limit && !is_held(*reader); });
 }
 
 }  // namespace dsms::runtime

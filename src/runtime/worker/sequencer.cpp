@@ -156,7 +156,8 @@ void Sequencer::remind_queries(bool of_tables) {
   for (auto& [id, query] : scheduler_.queries()) {
     for (const Oid input : query.entry().inputs) {
       const Stream* stream = find_stream(input);
-      if (stream != nullptr && !stream->state().finished) scheduler_.send(query, {Kind::kClock, input, stream->clock()});
+      if (stream != nullptr && !stream->state().finished)
+        scheduler_.send(query, {Kind::kClock, input, stream->clock()});
       if (of_tables && is_table(input)) scheduler_.send(query, {Kind::kTableReload, input});
     }
   }
@@ -221,7 +222,8 @@ Time Sequencer::next_wake() const {
     const Time due = query.next_due();
     if (due == kNever) continue;
     for (const Oid input : scheduler_.all_under(query)) {
-      if (const auto stream = streams_.find(input); stream != streams_.end()) wake = std::min(wake, stream->second.reaches(due));
+      if (const auto stream = streams_.find(input); stream != streams_.end())
+        wake = std::min(wake, stream->second.reaches(due));
     }
   }
   return wake;
@@ -248,7 +250,8 @@ void Sequencer::persist(engine::Archive& archive) {
   if (archive.restoring()) saved.clear();
   archive(saved);
   for (const auto& [relation, bytes] : saved) {
-    if (Stream* stream = find_stream(relation); stream != nullptr && archive.restoring()) engine::Archive{bytes}(*stream);
+    if (Stream* stream = find_stream(relation); stream != nullptr && archive.restoring())
+      engine::Archive{bytes}(*stream);
   }
 }
 

@@ -15,7 +15,8 @@ std::map<Oid, ReplayRequest> Sources::posted_replays() {
 void Sources::start_replays(const std::map<Oid, ReplayRequest>& requests) {
   for (const auto& [stream, request] : requests) {
     const auto last = replays_.find(stream);
-    if (last != replays_.end() && (!last->second.has_ended() || last->second.result().ticket == request.ticket)) continue;
+    if (last != replays_.end() && (!last->second.has_ended() || last->second.result().ticket == request.ticket))
+      continue;
     if (sequencer_.find_stream(stream) != nullptr) replays_.insert_or_assign(stream, Replay(request));
   }
 }
@@ -30,7 +31,8 @@ void Sources::load_catalog(SnapshotData* snapshot) {
   for (auto& [id, capture] : captures_) {
     if (!current.contains(id)) capture.stop();
   }
-  std::erase_if(captures_, [&](const auto& capture) { return sequencer_.find_stream(capture.second.stream()) == nullptr; });
+  std::erase_if(captures_,
+                [&](const auto& capture) { return sequencer_.find_stream(capture.second.stream()) == nullptr; });
 }
 
 bool Sources::pump() {

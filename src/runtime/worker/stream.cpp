@@ -58,7 +58,8 @@ void Stream::tick(Time now, Time limit) {
 void Stream::add_rows(Chunk chunk, const RecordHeader& record, Time now) {
   if (entry_.kind == StreamKind::kArrivalTime) {
     tick(now);
-    add_column(chunk, entry_.time_column, engine::filled_column(engine::Storage::kInt64, chunk.rows.size(), std::max(now, clock_)));
+    add_column(chunk, entry_.time_column,
+               engine::filled_column(engine::Storage::kInt64, chunk.rows.size(), std::max(now, clock_)));
   } else if (!state_.finished) {
     if (in_outage_) end_outages(record.earliest);
     apply_to_clock(state_, entry_, record, now);
@@ -74,7 +75,8 @@ void Stream::add_packets(Chunk chunk, bool has_all_columns, Time now) {
 Stream::Verdict Stream::judge(Time time, Time clock) const {
   if (state_.finished) return Verdict::kFinished;
   if (time >= clock) return Verdict::kOnTime;
-  const bool admitted = entry_.kind == StreamKind::kPackets ? time >= clock - engine::kMinute : entry_.on_late == pg::OnLate::kAdmit;
+  const bool admitted =
+      entry_.kind == StreamKind::kPackets ? time >= clock - engine::kMinute : entry_.on_late == pg::OnLate::kAdmit;
   return admitted ? Verdict::kAdmitted : Verdict::kLate;
 }
 
@@ -112,7 +114,8 @@ void Stream::admit(Chunk chunk, Time now, bool moves_clock, bool keep) {
   }
   set_aside(chunk, engine::rows_where(count, [&](size_t row) { return verdicts[row] > Verdict::kAdmitted; }), verdicts);
   add_column(chunk, plan::kRowTime, counted_at);
-  hand_out(chunk.select(engine::rows_where(count, [&](size_t row) { return verdicts[row] <= Verdict::kAdmitted; })), keep);
+  hand_out(chunk.select(engine::rows_where(count, [&](size_t row) { return verdicts[row] <= Verdict::kAdmitted; })),
+           keep);
 }
 
 void Stream::hand_out(const Chunk& chunk, bool keep) {

@@ -23,7 +23,9 @@ class Stream {
   void set_options(const pg::StreamEntry& entry) { entry_ = entry; }
   const StreamClock& state() const { return state_; }
   engine::Time clock() const { return clock_; }
-  bool follows_wall_clock() const { return !state_.finished && (is_live_ || entry_.kind == pg::StreamKind::kArrivalTime); }
+  bool follows_wall_clock() const {
+    return !state_.finished && (is_live_ || entry_.kind == pg::StreamKind::kArrivalTime);
+  }
   // When the clock comes that far by itself.
   engine::Time reaches(engine::Time clock) const;
 

@@ -54,7 +54,8 @@ bool TableMirror::reload(const Epoch& epoch, const Inbox& inbox, const engine::B
   }
   engine::RowBag difference(types_, engine::Sameness::kIdentical);
   const bool was_read = pg::try_without_waiting([&] {
-    scan_table_tree(table_, columns_, epoch.snapshot, [&](const Batch& rows, auto /*addresses*/) { difference.add(rows); });
+    scan_table_tree(table_, columns_, epoch.snapshot,
+                    [&](const Batch& rows, auto /*addresses*/) { difference.add(rows); });
   });
   if (!was_read) return false;
 

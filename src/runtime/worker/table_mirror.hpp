@@ -12,7 +12,7 @@ class TableMirror {
  public:
   explicit TableMirror(const plan::Input& input);
 
-  // Each passes on what has changed. 
+  // Each passes on what has changed.
   void change(const Chunk& chunk, const engine::BatchConsumer& consumer);
   // The event at the front of the inbox is the reload. Returns false if the table cannot be read just now.
   bool reload(const Epoch& epoch, const Inbox& inbox, const engine::BatchConsumer& consumer);

@@ -33,7 +33,8 @@ constexpr engine::Duration kEpochLength = 20 * kMillisecond;
 constexpr int kCheckpointShare = 25;
 
 bool changes_catalog(const Record& record) {
-  return record.kind == RecordKind::kRegister || record.kind == RecordKind::kResume || record.kind == RecordKind::kCatalog;
+  return record.kind == RecordKind::kRegister || record.kind == RecordKind::kResume ||
+         record.kind == RecordKind::kCatalog;
 }
 
 WorkerSlot& slot_of(const LockedControl& locked) { return *locked->find(MyDatabaseId); }
@@ -136,7 +137,8 @@ void Worker::recover() {
   const bool lost_unlogged = unlogged_tables_were_emptied() && (recovered.had_checkpoint || !recovered.epochs.empty());
   std::map<Oid, Time> outages;
   for (const auto& [relation, stream] : sequencer_.streams()) {
-    if (stream.is_live() || (lost_unlogged && !stream.entry().durable && !stream.state().finished)) outages[relation] = stream.clock();
+    if (stream.is_live() || (lost_unlogged && !stream.entry().durable && !stream.state().finished))
+      outages[relation] = stream.clock();
   }
 
   std::vector<Record> records = read_records(recovered.position, epoch_.snapshot);
@@ -164,7 +166,8 @@ std::span<const Record> Worker::redo(const std::vector<StoredEpoch>& epochs, std
   for (auto stored = epochs.begin(); stored != epochs.end(); ++stored) {
     sequencer_.move_to(stored->time);
     sequencer_.start_queries(epoch_.unapplied);
-    const auto end = std::ranges::find_if(epoch_.unapplied, [&](const Record& record) { return epoch_of(record) != stored; });
+    const auto end =
+        std::ranges::find_if(epoch_.unapplied, [&](const Record& record) { return epoch_of(record) != stored; });
     sequencer_.apply(epoch_, end - epoch_.unapplied.begin(), [this] { drain(); });
   }
   drain();
@@ -190,7 +193,9 @@ void Worker::seal(std::span<const Record> records) {
   slot_of(LockedControl()).reading_since = 0;
   must_store_epoch_ = true;
   // An epoch does not say where in a file these came.
-  const auto is_ordered = [](const Record& record) { return record.kind != RecordKind::kRows && record.kind != RecordKind::kCommit; };
+  const auto is_ordered = [](const Record& record) {
+    return record.kind != RecordKind::kRows && record.kind != RecordKind::kCommit;
+  };
   must_checkpoint_ |= sources_.is_replaying() && std::ranges::any_of(records, is_ordered);
   epoch_.unapplied = {};
 }
