@@ -80,8 +80,8 @@ DSMS_FUNCTION(source_status) {
   call.begin_rows();
   for (const runtime::SourceStatus& source : current_status().sources) {
     if (!may_see(source.stream)) continue;
-    const std::optional<double> progress =
-        source.bytes_total > 0 ? std::optional(static_cast<double>(source.bytes_done) / source.bytes_total)
+    pg::Value progress = static_cast<double>(source.bytes_done) / std::max<uint64_t>(source.bytes_total, 1);
+    progress.is_null = source.bytes_total == 0;
                                : std::nullopt;
     call.add_row({shown_name(source.stream), source.is_live ? "device" : "file", source.name,
                   unless_empty(source.filter), source.state, source.packets, source.dropped, progress,
