@@ -1,5 +1,5 @@
 // min and max, and so bool_and and bool_or.
-#include <map>
+#include <algorithm>
 
 #include "engine/aggregate/functions.hpp"
 #include "engine/aggregate/state_accumulator.hpp"
@@ -70,30 +70,70 @@ struct BestInteger {
   void finish(Output output) const { found != 0 ? output.set(best) : output.set_null(); }
 };
 
+// A heap of changes, with the best value on top. Those of one value are added up when they reach the top, or when the
+// heap has doubled. Unlike a tree, it takes most changes at its end, where they cost no search.
 template <typename T>
 class Ranking {
  public:
   using Input = T;
 
-  explicit Ranking(Better<T> better) : counts_(better) {}
+  explicit Ranking(Better<T> better) : better_(better) {}
 
   void add(const T& value, Weight weight) {
-    auto entry = counts_.lower_bound(value);
-    if (entry == counts_.end() || counts_.key_comp()(value, entry->first))
-      entry = counts_.emplace_hint(entry, value, 0);
-    entry->second += weight;
-    if (entry->second == 0) counts_.erase(entry);
+    heap_.push_back({Owned<T>(value), weight});
+    std::ranges::push_heap(heap_, worse());
+    if (heap_.size() > 2 * compacted_ + kSmallestCompacted) compact();
   }
 
-  void finish(Output output) const { counts_.empty() ? output.set_null() : output.set<T>(counts_.begin()->first); }
-
-  void persist(Archive& archive) {
-    if (archive.restoring()) counts_.clear();
-    archive(counts_);
+  void finish(Output output) {
+    while (!heap_.empty()) {
+      Change best = pop();
+      while (!heap_.empty() && !better_(best.value, heap_[0].value)) best.weight += pop().weight;
+      if (best.weight == 0) continue;
+      output.set<T>(best.value);
+      heap_.push_back(std::move(best));
+      std::ranges::push_heap(heap_, worse());
+      return;
+    }
+    output.set_null();
   }
+
+  void persist(Archive& archive) { archive(heap_, compacted_); }
 
  private:
-  std::map<Owned<T>, Weight, Better<T>, Allocator<std::pair<const Owned<T>, Weight>>> counts_;
+  static constexpr size_t kSmallestCompacted = 7;
+
+  struct Change {
+    Owned<T> value{};
+    Weight weight = 0;
+
+    void persist(Archive& archive) { archive(value, weight); }
+  };
+
+  auto worse() const {
+    return [this](const Change& left, const Change& right) { return better_(right.value, left.value); };
+  }
+
+  Change pop() {
+    std::ranges::pop_heap(heap_, worse());
+    Change top = std::move(heap_.back());
+    heap_.pop_back();
+    return top;
+  }
+
+  // In order, the changes are still a heap.
+  void compact() {
+    std::sort(heap_.rbegin(), heap_.rend(), worse());
+    for (size_t i = 1; i < heap_.size(); ++i) {
+      if (!better_(heap_[i - 1].value, heap_[i].value)) heap_[i].weight += std::exchange(heap_[i - 1].weight, 0);
+    }
+    std::erase_if(heap_, [](const Change& change) { return change.weight == 0; });
+    compacted_ = heap_.size();
+  }
+
+  Better<T> better_;
+  Vector<Change> heap_;
+  size_t compacted_ = 0;
 };
 
 // Keeps the type's ordering alive for the states, which only point to it.

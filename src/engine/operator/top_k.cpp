@@ -1,10 +1,15 @@
 #include "engine/operator/top_k.hpp"
 
+#include <algorithm>
+
 #include "engine/data/tuning.hpp"
 
 namespace dsms::engine {
 
 namespace {
+
+// Picking costs a pass over the rest, so it takes at least this part of them.
+constexpr size_t kPickedPart = 16;
 
 std::vector<RowOrder::Key> keys_of(const TopKSpec& spec) {
   std::vector<RowOrder::Key> keys;
@@ -27,6 +32,8 @@ TopK::TopK(Context& context, TopKSpec spec)
 
 void TopK::grow() {
   weights_.resize(rows_.id_limit());
+  leads_.resize(rows_.id_limit());
+  links_.grow(rows_.id_limit());
   while (partitions_.size() < keys_.id_limit()) partitions_.push_back({Sorted(Before{&order_})});
 }
 
@@ -34,7 +41,47 @@ bool TopK::is_beyond(const Partition& partition, RowId row) const {
   return partition.full && order_.by_keys(row, partition.shown.back().row) > 0;
 }
 
+// Puts a row in its partition, or takes it out.
+void TopK::file(Partition& partition, RowId row, bool present) {
+  if (present) leads_[row] = !partition.leading.empty() && order_.fully(row, *partition.leading.rbegin()) < 0;
+  if (leads_[row] == 0) {
+    present ? links_.append(partition.rest, row) : links_.remove(partition.rest, row);
+  } else if (present) {
+    partition.leading.insert(row);
+  } else {
+    partition.leading.erase(row);
+  }
+}
+
+// Returns the first of the new leading rows.
+TopK::Sorted::iterator TopK::pick_more(Partition& partition) {
+  Selection rows;
+  links_.collect(partition.rest, rows);
+  if (rows.empty()) return partition.leading.end();
+  const size_t wanted = std::max(rows.size() / kPickedPart, static_cast<size_t>(spec_.last));
+  const auto end = rows.begin() + static_cast<ptrdiff_t>(std::min(wanted, rows.size()));
+  std::nth_element(rows.begin(), end, rows.end(), Before{&order_});
+  std::sort(rows.begin(), end, Before{&order_});
+  for (const RowId row : std::span(rows.begin(), end)) {
+    links_.remove(partition.rest, row);
+    leads_[row] = 1;
+    partition.leading.insert(partition.leading.end(), row);
+  }
+  return std::prev(partition.leading.end(), end - rows.begin());
+}
+
+void TopK::drop_from(Partition& partition, Sorted::iterator first) {
+  Selection rows(first, partition.leading.end());
+  partition.leading.erase(first, partition.leading.end());
+  links_.collect(std::exchange(partition.rest, {}), rows);
+  for (const RowId row : rows) {
+    weights_[row] = 0;
+    gone_.add(row);
+  }
+}
+
 void TopK::push(size_t /*port*/, const Batch& batch) {
+  if (spec_.last <= spec_.offset) return;
   const Selection keys = keys_.find_or_insert(batch.project(spec_.partition));
   const Selection rows = rows_.find_or_insert(batch);
   grow();
@@ -44,9 +91,9 @@ void TopK::push(size_t /*port*/, const Batch& batch) {
     const bool beyond = is_beyond(partition, rows[i]);
     if (!beyond) touched_.add(keys[i]);
     if (!beyond || spec_.retracts) {
-      if (weight == 0) partition.rows.insert(rows[i]);
+      if (weight == 0) file(partition, rows[i], true);
       weight += batch.weight(i);
-      if (weight == 0) partition.rows.erase(rows[i]);
+      if (weight == 0) file(partition, rows[i], false);
     }
     if (weight == 0) gone_.add(rows[i]);
   }
@@ -63,8 +110,10 @@ Vector<TopK::Shown> TopK::number_rows(Partition& partition) {
   int64_t number = 0;  // of the last of them
   const auto is_full = [&] { return (dense ? number : count) >= spec_.last; };
 
-  auto next = partition.rows.begin();
-  for (RowId previous = kNoRow; next != partition.rows.end(); previous = *next++) {
+  auto next = partition.leading.begin();
+  for (RowId previous = kNoRow;; previous = *next++) {
+    if (next == partition.leading.end()) next = pick_more(partition);
+    if (next == partition.leading.end()) break;
     const RowId row = *next;
     const bool tied = (!by_row || spec_.with_ties) && previous != kNoRow && order_.by_keys(previous, row) == 0;
     if (is_full() && !tied) break;
@@ -80,11 +129,7 @@ Vector<TopK::Shown> TopK::number_rows(Partition& partition) {
     for (int64_t each = skipped; spec_.numbered && each < last; ++each) show(row, each + 1, 1);
   }
   partition.full = is_full() && !shown.empty();
-  while (!spec_.retracts && next != partition.rows.end()) {
-    weights_[*next] = 0;
-    gone_.add(*next);
-    next = partition.rows.erase(next);
-  }
+  if (!spec_.retracts) drop_from(partition, next);
   return shown;
 }
 
@@ -121,10 +166,10 @@ void TopK::flush() {
   for (const RowId key : touched_.take()) {
     context().host.poll();
     Partition& partition = partitions_[key];
-    Vector<Shown> shown = spec_.last > spec_.offset ? number_rows(partition) : Vector<Shown>();
+    Vector<Shown> shown = number_rows(partition);
     note_difference(partition.shown, shown, changes);
     partition.shown = std::move(shown);
-    if (partition.rows.empty()) keys_.erase(key);
+    if (partition.leading.empty()) keys_.erase(key);
   }
   in_batches(changes, [&](std::span<const Shown> part) { emit_changes(part); });
   for (const RowId row : gone_.take()) {
@@ -133,12 +178,12 @@ void TopK::flush() {
 }
 
 void TopK::persist(Archive& archive) {
-  archive(rows_, weights_, keys_, touched_, gone_);
+  archive(rows_, weights_, leads_, links_, keys_, touched_, gone_);
   grow();
   for (Partition& partition : partitions_) {
-    archive(partition.shown, partition.full);
-    const Selection rows = archive.exchange(Selection(partition.rows.begin(), partition.rows.end()));
-    if (archive.restoring()) partition.rows.insert(rows.begin(), rows.end());
+    archive(partition.rest, partition.shown, partition.full);
+    const Selection rows = archive.exchange(Selection(partition.leading.begin(), partition.leading.end()));
+    if (archive.restoring()) partition.leading.insert(rows.begin(), rows.end());
   }
 }
 

@@ -2,8 +2,8 @@
 //   Rule:   when an instant closes, the leading rows of each partition that it touched are numbered again, and the
 //           difference is emitted. A row that sorts after the last of a full result touches nothing.
 //   Needs:  a relation.
-//   State:  each partition's distinct rows in order, and those that it shows. If no row is ever retracted, the rows
-//           after those are dropped.
+//   State:  each partition's distinct rows, and those that it shows. Only the leading ones are kept in order, and
+//           more are picked from the rest when they run out. If no row is ever retracted, only those needed are kept.
 #pragma once
 
 #include <deque>
@@ -11,6 +11,7 @@
 
 #include "engine/operator/operator.hpp"
 #include "engine/operator/ranking.hpp"
+#include "engine/state/row_lists.hpp"
 #include "engine/state/row_order.hpp"
 #include "engine/state/touched.hpp"
 
@@ -48,7 +49,8 @@ class TopK final : public Operator {
     void persist(Archive& archive) { archive(number, weight, row); }
   };
   struct Partition {
-    Sorted rows;
+    Sorted leading;
+    RowLists::List rest{};
     Vector<Shown> shown{};
     bool full = false;  // no row after the last one shown would be
   };
@@ -59,6 +61,9 @@ class TopK final : public Operator {
 
   void grow();
   bool is_beyond(const Partition& partition, RowId row) const;
+  void file(Partition& partition, RowId row, bool present);
+  Sorted::iterator pick_more(Partition& partition);
+  void drop_from(Partition& partition, Sorted::iterator first);
   Vector<Shown> number_rows(Partition& partition);
   void note_difference(const Vector<Shown>& before, const Vector<Shown>& after, Vector<Shown>& changes) const;
   void emit_changes(std::span<const Shown> changes);
@@ -67,6 +72,8 @@ class TopK final : public Operator {
   RowTable rows_;
   RowOrder order_;
   Vector<Weight> weights_;
+  Vector<Bool> leads_;  // whether each row is among the leading ones
+  RowLists links_;
   RowTable keys_;
   std::deque<Partition, Allocator<Partition>> partitions_;
   Touched touched_;
