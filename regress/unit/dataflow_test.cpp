@@ -1,6 +1,7 @@
 // What the random queries do not check: plans, order, rejected rows, skips and clocks.
 #include "engine/aggregate/functions.hpp"
 #include "engine/expression/arithmetic.hpp"
+#include "engine/expression/comparison.hpp"
 #include "query_harness.hpp"
 
 namespace dsms::test {
@@ -57,6 +58,83 @@ TEST_F(Dataflows, KeepsNoTumblingWindow) {
   const NodePtr rows = window(stream(0), range_spec(60, 60));
   EXPECT_EQ(operators(rstream(aggregate(rows, {column(rows, 1)}, {count_}))),
             "Stream Output, Rstream, Aggregate, Stream Scan");
+}
+
+TEST_F(Dataflows, AggregatesUnderSessionsAndGroupingSets) {
+  engine::WindowSpec spec;
+  spec.session_gap = 5 * kSecond;
+  const NodePtr input = stream(0);
+  const NodePtr rows = window(input, spec, {input->fields[1].id});
+  EXPECT_EQ(operators(grouping_sets(rows, {{column(rows, 1)}, {count_}, {{0}, {}}})),
+            "Relation Output, Aggregate, Expand, Session Window, Partial Aggregate, Stream Scan");
+}
+
+TEST_F(Dataflows, JoinsOnRangesOfFloatsAndAddresses) {
+  const auto count_pairs = [&]<typename T>(engine::Storage storage, const std::vector<T>& values) {
+    const auto constants = [&] {
+      auto column = make_column(storage, values.size());
+      std::ranges::copy(values, column->template values<T>());
+      Batch rows(values.size());
+      rows.add(column);
+      return make_node({Values{rows}, {}, fields_of({{storage}})});
+    };
+    const std::array sides{constants(), constants()};
+    const ExprPtr at_most = comparison_expr(engine::Comparison::kLessOrEqual, column(sides[0], 0), column(sides[1], 0));
+    const NodePtr pairs = join({JoinKind::kInner, at_most}, sides[0], sides[1]);
+    EXPECT_EQ(operators(pairs), "Relation Output, Range Join, Values, Values");
+    Runner run(planned(
+        aggregate(join({JoinKind::kInner, engine::boolean_expr(true)}, window(stream(0), {}), pairs), {}, {count_})));
+    run_through(run, {row(0, 0)});
+    return run.in_order;
+  };
+  // Of n values, n (n + 1) / 2 pairs are in order, and one more for each two that are equal.
+  EXPECT_EQ(
+      count_pairs(engine::Storage::kFloat64, std::vector<double>{-INFINITY, -2, -1, -0.0, 0, 1, INFINITY, NAN, -NAN}),
+      Rows{{47}});
+  const std::vector<engine::Inet> addresses{
+      {{10, 200}, 4, 8}, {{10, 1}, 4, 16}, {{200}, 4, 32}, {{}, 6, 0}, {{255}, 6, 128}};
+  EXPECT_EQ(count_pairs(engine::Storage::kInet, addresses), Rows{{15}});
+}
+
+TEST_F(Dataflows, BreaksTiesWhateverTheOrderOfArrival) {
+  for (const Rows& rows : {Rows{row(0, 1, 7), row(0, 1, 3)}, Rows{row(0, 1, 3), row(0, 1, 7)}}) {
+    const NodePtr input = window(stream(0), range_spec(1));
+    const NodePtr top = extended(TopK{{}, {{input->fields[1].id}}, 0, 1}, {input}, {engine::bigint_type()});
+    Runner run(planned(compute(top, {column(top, 2)})));
+    run_through(run, rows);
+    EXPECT_EQ(run.in_order, Rows{{3}});
+  }
+}
+
+TEST_F(Dataflows, ForgetsWhatCanNoLongerMatter) {
+  const auto expect_steady_memory = [&](const NodePtr& root) {
+    Runner run(planned(root));
+    std::vector<size_t> bytes;
+    for (int second = 0; second < 1000; ++second) {
+      run.send(0, {row(second, second, second)});
+      run.dataflow().feed(0).advance((second + 1) * kSecond);
+      run.catch_up();
+      bytes.push_back(run.dataflow().memory().bytes());
+    }
+    EXPECT_LE(bytes.back(), bytes[100] + 1024) << operators(root);
+  };
+  const NodePtr input = stream(0);
+  const ColumnId key = input->fields[1].id;
+  const std::array sides{window(input, range_spec(3)), window(stream(0), range_spec(3))};
+  engine::WindowSpec sessions;
+  sessions.session_gap = 2 * kSecond;
+  expect_steady_memory(window(input, sessions, {key}));
+  expect_steady_memory(extended(TopK{{}, {{key, true}}, 0, 2}, {window(input, {})}, {engine::bigint_type()}));
+  expect_steady_memory(extended(TopK{{key}, {}, 0, 2}, {sides[0]}, {engine::bigint_type()}));
+  expect_steady_memory(extended(Over{{key}, input->fields[0].id, {{.call = count_, .range = kSecond}}}, {input},
+                                {engine::bigint_type()}));
+  expect_steady_memory(combined(SetOperation{}, sides[0], sides[1]));
+  expect_steady_memory(aggregate(
+      sides[0], {}, {{extreme_function("max", engine::integer_type(), engine::Extreme::kGreatest), column(input, 2)}}));
+  const ExprPtr condition =
+      engine::conjunction({make_expr(Op::kEqual, {column(sides[0], 1), column(sides[1], 1)}),
+                           comparison_expr(engine::Comparison::kLess, column(sides[0], 2), column(sides[1], 2))});
+  expect_steady_memory(join({JoinKind::kFull, condition}, sides[0], sides[1]));
 }
 
 TEST_F(Dataflows, OrdersJoinsToAvoidACrossProduct) {
