@@ -124,19 +124,4 @@ Positions all_positions(size_t width) {
   return positions;
 }
 
-Batch sorted(const Batch& batch, const Positions& keys) {
-  std::vector<const Column*> columns;
-  for (const size_t key : keys) columns.push_back(&batch.column(key));
-  const auto before = [&](RowId left, RowId right) {
-    for (const Column* column : columns) {
-      if (const int order = compare_canonically(*column, left, right); order != 0) return order < 0;
-    }
-    return false;
-  };
-  Selection rows = row_range(0, batch.size());
-  if (std::is_sorted(rows.begin(), rows.end(), before)) return batch;
-  std::stable_sort(rows.begin(), rows.end(), before);
-  return batch.select(std::move(rows));
-}
-
 }  // namespace dsms::engine

@@ -1,7 +1,6 @@
 #include "engine/operator/range_index.hpp"
 
-#include <bit>
-
+#include "engine/data/rank.hpp"
 #include "engine/data/tuning.hpp"
 
 namespace dsms::engine {
@@ -9,24 +8,6 @@ namespace dsms::engine {
 namespace {
 
 constexpr Interval kEverything{std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max()};
-
-// A number that is never lower for a higher value.
-template <typename T>
-int64_t rank_of(const T& value) {
-  if constexpr (std::is_integral_v<T>) {
-    return value;
-  } else if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(value)) return kEverything.high;
-    const auto magnitude = std::bit_cast<int64_t>(std::fabs(value));
-    return value < 0 ? -magnitude : magnitude;
-  } else if constexpr (std::is_same_v<T, Inet>) {
-    const Inet::Bits bits = value.network(value.prefix_length).bits();
-    // The ends of an IPv6 range mostly differ in their first half.
-    return static_cast<int64_t>(bits >> 65) + (value.version == 4 ? kEverything.low : 0);
-  } else {
-    throw std::logic_error("no range of such values");
-  }
-}
 
 }  // namespace
 
