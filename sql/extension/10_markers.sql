@@ -19,3 +19,15 @@ CREATE FUNCTION dsms.dstream() RETURNS boolean
   AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;
 CREATE FUNCTION dsms.rstream() RETURNS boolean
   AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;
+
+-- These are written by name in CQL. They too are replaced before a query runs.
+CREATE FUNCTION dsms.window_start() RETURNS timestamptz
+  AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;
+CREATE FUNCTION dsms.window_end() RETURNS timestamptz
+  AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;
+CREATE FUNCTION dsms.wtime() RETURNS timestamptz
+  AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;
+CREATE FUNCTION dsms.window_complete() RETURNS boolean
+  AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;
+CREATE FUNCTION dsms.longest_prefix(address inet, network inet) RETURNS boolean
+  AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;

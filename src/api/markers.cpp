@@ -6,8 +6,8 @@ extern "C" {
 PG_FUNCTION_INFO_V1(dsms_marker);
 Datum dsms_marker(FunctionCallInfo /*fcinfo*/) {
   return dsms::pg::entry([]() -> Datum {
-    throw dsms::pg::Error(ERRCODE_WRONG_OBJECT_TYPE, "a view of a continuous query cannot be read directly")
-        .hint("Read it in a query that you start with dsms.register_query(), and select from that query's table.");
+    throw dsms::pg::Error(ERRCODE_WRONG_OBJECT_TYPE, "windows and the other parts of CQL work only in a continuous query")
+        .hint("Start one with dsms.register_query(), and select from that query's table.");
   });
 }
 }

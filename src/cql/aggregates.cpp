@@ -1,6 +1,9 @@
 // PostgreSQL's aggregate functions in terms of the engine's.
+#include <map>
+
 #include "cql/expression.hpp"
 #include "cql/kernels.hpp"
+#include "cql/synthesis.hpp"
 #include "engine/aggregate/functions.hpp"
 #include "engine/expression/arithmetic.hpp"
 #include "engine/expression/evaluator.hpp"
@@ -13,7 +16,6 @@ extern "C" {
 #include <access/transam.h>
 #include <catalog/pg_aggregate.h>
 #include <catalog/pg_type.h>
-#include <nodes/makefuncs.h>
 #include <utils/fmgroids.h>
 #include <utils/lsyscache.h>
 #include <utils/syscache.h>
@@ -34,28 +36,49 @@ namespace {
 bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
 bool is_number(Oid type) { return is_integer(type) || type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID; }
 
+enum class Kind : uint8_t { kLeast, kGreatest, kCount, kSum, kAverage, kBitAnd, kBitOr, kVariance, kDeviation };
+
 // An aggregate with a sort operator promises to give the first value in that order.
-std::optional<engine::Extreme> extreme_of(Oid function, Oid type) {
+std::optional<Kind> extreme_of(Oid function, Oid type) {
   HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
   if (!HeapTupleIsValid(tuple)) return std::nullopt;
   const Oid order = reinterpret_cast<Form_pg_aggregate>(GETSTRUCT(tuple))->aggsortop;
   ReleaseSysCache(tuple);
   if (!OidIsValid(order)) return std::nullopt;
   const TypeCacheEntry* entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-  if (order == entry->lt_opr) return engine::Extreme::kLeast;
-  if (order == entry->gt_opr) return engine::Extreme::kGreatest;
+  if (order == entry->lt_opr) return Kind::kLeast;
+  if (order == entry->gt_opr) return Kind::kGreatest;
   return std::nullopt;
 }
 
-ExprPtr host_call(Oid function, Exprs arguments) {
-  List* parameters = NIL;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    parameters = pg::call(lappend, parameters, pg::make_parameter(i, arguments[i]->type.sql));
+Oid input_of(const Aggref& aggregate) {
+  return aggregate.aggargtypes != NIL ? linitial_oid(aggregate.aggargtypes) : InvalidOid;
+}
+
+std::optional<Kind> kind_of(const Aggref& aggregate) {
+  static const std::map<std::string_view, Kind> of_numbers = {
+      {"sum", Kind::kSum},           {"avg", Kind::kAverage},           {"bit_and", Kind::kBitAnd},
+      {"bit_or", Kind::kBitOr},      {"variance", Kind::kVariance},     {"var_samp", Kind::kVariance},
+      {"var_pop", Kind::kVariance},  {"stddev", Kind::kDeviation},      {"stddev_samp", Kind::kDeviation},
+      {"stddev_pop", Kind::kDeviation}};
+  if (aggregate.aggkind != AGGKIND_NORMAL) return std::nullopt;
+  const Oid input = input_of(aggregate);
+  if (const auto extreme = pg::call(extreme_of, aggregate.aggfnoid, input); extreme && input == aggregate.aggtype) {
+    const bool has_order = aggregate.inputcollid == aggregate.aggcollid &&
+                           OidIsValid(aggregate.inputcollid) == pg::call(type_is_collatable, input);
+    return has_order ? extreme : std::nullopt;
   }
-  FuncExpr* call = pg::call([&] {
-    return makeFuncExpr(function, get_func_rettype(function), parameters, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
-  });
-  return pg::foreign_expr(reinterpret_cast<Node*>(call), std::move(arguments));
+  if (aggregate.aggfnoid >= FirstGenbkiObjectId) return std::nullopt;
+  const std::string_view name = pg::call(get_func_name, aggregate.aggfnoid);
+  if (name == "count") return Kind::kCount;
+  const auto found = of_numbers.find(name);
+  return is_number(input) && found != of_numbers.end() ? std::optional(found->second) : std::nullopt;
+}
+
+ExprPtr host_call(Oid function, Exprs arguments) {
+  Nodes parameters;
+  for (size_t i = 0; i < arguments.size(); ++i) parameters.push_back(pg::make_parameter(i, arguments[i]->type.sql));
+  return pg::foreign_expr(make_call(function, parameters), std::move(arguments));
 }
 
 // PostgreSQL rounds a standard deviation to the scale of the variance.
@@ -73,12 +96,9 @@ class DeviationRoot final : public engine::Function {
   static ExprPtr root_of(const engine::Field& variance) {
     constexpr int32_t kSparePlaces = 60;
     const Type integer = engine::integer_type();
-    const auto constant = [&](int32_t value) {
-      return constant_expr(integer, engine::filled_column(integer.storage, 1, value), std::to_string(value));
-    };
     const ExprPtr square = column_expr(variance);
-    const ExprPtr scale = make_expr(Op::kCoalesce, {host_call(F_SCALE, {square}), constant(0)});  // NaN has none
-    const ExprPtr finer = arithmetic_expr(Arithmetic::kAdd, integer, {scale, constant(kSparePlaces)});
+    const ExprPtr scale = make_expr(Op::kCoalesce, {host_call(F_SCALE, {square}), integer_expr(0)});  // NaN has none
+    const ExprPtr finer = arithmetic_expr(Arithmetic::kAdd, integer, {scale, integer_expr(kSparePlaces)});
     const ExprPtr root = host_call(F_SQRT_NUMERIC, {host_call(F_ROUND_NUMERIC_INT4, {square, finer})});
     return host_call(F_ROUND_NUMERIC_INT4, {root, scale});
   }
@@ -88,30 +108,27 @@ class DeviationRoot final : public engine::Function {
 
 class AggregateBinder {
  public:
-  AggregateBinder(const Aggref& aggregate, const Resolver& resolve, const AddAggregate& add)
+  AggregateBinder(const Aggref& aggregate, const Resolver& resolve, const AddAggregate& add, bool may_be_absent)
       : aggregate_(aggregate),
         resolve_(resolve),
-        add_(add),
+        add_(add), may_be_absent_(may_be_absent),
         name_(pg::call(get_func_name, aggregate.aggfnoid)),
-        input_(aggregate.aggargtypes != NIL ? linitial_oid(aggregate.aggargtypes) : InvalidOid),
+        input_(input_of(aggregate)),
         result_(pg::engine_type({aggregate.aggtype, -1, aggregate.aggcollid})) {}
 
   ExprPtr bind() const {
-    if (const auto extreme = pg::call(extreme_of, aggregate_.aggfnoid, input_); extreme && input_ == result_.sql.oid) {
-      const bool has_order = aggregate_.inputcollid == aggregate_.aggcollid &&
-                             OidIsValid(aggregate_.inputcollid) == pg::call(type_is_collatable, input_);
-      return has_order ? add_({extreme_function(name_, result_, *extreme), argument()}) : nullptr;
+    switch (kind_of(aggregate_).value()) {
+      case Kind::kLeast: return add_({extreme_function(name_, result_, engine::Extreme::kLeast), argument()});
+      case Kind::kGreatest: return add_({extreme_function(name_, result_, engine::Extreme::kGreatest), argument()});
+      case Kind::kCount: return count(argument());
+      case Kind::kSum: return sum(argument());
+      case Kind::kAverage: return average();
+      case Kind::kBitAnd: return add_({bit_and_function(result_), argument()});
+      case Kind::kBitOr: return add_({bit_or_function(result_), argument()});
+      case Kind::kVariance: return variance();
+      case Kind::kDeviation: break;
     }
-    if (aggregate_.aggfnoid >= FirstGenbkiObjectId) return nullptr;
-    if (name_ == "count") return count(argument());
-    if (!is_number(input_)) return nullptr;
-    if (name_ == "sum") return sum(argument());
-    if (name_ == "avg") return average();
-    if (name_ == "bit_and") return add_({bit_and_function(result_), argument()});
-    if (name_ == "bit_or") return add_({bit_or_function(result_), argument()});
-    if (name_ == "variance" || name_ == "var_samp" || name_ == "var_pop") return variance();
-    if (name_ == "stddev" || name_ == "stddev_samp" || name_ == "stddev_pop") return deviation();
-    return nullptr;
+    return deviation();
   }
 
  private:
@@ -132,7 +149,10 @@ class AggregateBinder {
     return add_({std::move(function), value, aggregate_.aggdistinct != NIL});
   }
 
-  ExprPtr count(const ExprPtr& value) const { return fold(engine::count_function(), value); }
+  ExprPtr count(const ExprPtr& value) const {
+    const ExprPtr rows = fold(engine::count_function(), value);
+    return may_be_absent_ ? make_expr(Op::kCoalesce, {rows, bigint_expr(0)}) : rows;
+  }
 
   ExprPtr sum(const ExprPtr& value) const {
     if (input_ == INT8OID) return fold(integer_sum_function(result_), value);
@@ -177,6 +197,7 @@ class AggregateBinder {
   const Aggref& aggregate_;
   const Resolver& resolve_;
   const AddAggregate& add_;
+  bool may_be_absent_;
   std::string name_;
   Oid input_;
   Type result_;
@@ -184,9 +205,10 @@ class AggregateBinder {
 
 }  // namespace
 
-ExprPtr bind_aggregate(Aggref* aggregate, const Resolver& resolve, const AddAggregate& add) {
-  if (aggregate->aggkind != AGGKIND_NORMAL) return nullptr;
-  return AggregateBinder(*aggregate, resolve, add).bind();
+bool is_native(const Aggref* aggregate) { return kind_of(*aggregate).has_value(); }
+
+ExprPtr bind_aggregate(Aggref* aggregate, const Resolver& resolve, const AddAggregate& add, bool may_be_absent) {
+  return AggregateBinder(*aggregate, resolve, add, may_be_absent).bind();
 }
 
 }  // namespace dsms::cql

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cql/analyse.hpp"
-#include "cql/binder.hpp"
+#include "cql/bind/binder.hpp"
 #include "cql/inspect.hpp"
 #include "cql/markers.hpp"
 #include "cql/rewrite.hpp"
@@ -96,12 +96,12 @@ Definition Definition::load(Oid view) {
   return {query, nullptr};
 }
 
-plan::Query Definition::bind(std::optional<engine::Duration> tick, bool advise) const {
+plan::Query Definition::bind(std::optional<engine::Duration> tick, bool advise, Coverage coverage) const {
   const Origin origin(text_.get());
   Relations relations;
   tick = choose_tick(tick, inspect(query_, origin, relations));
   check_columns(query_, origin, relations.gives_stream(query_, nullptr));
-  Binder binder(relations, {.tick = tick, .calendar = pg::session_calendar(), .advise = advise});
+  Binder binder(relations, {{tick, pg::session_calendar()}, advise, std::move(coverage)});
   plan::Query plan = binder.bind(query_, origin);
   if (!binder.reads_stream()) {
     throw origin.at_keyword({"from"},
@@ -116,7 +116,7 @@ void Definition::check_as_view() const {
   Relations relations;
   inspect(query_, origin, relations);
   check_columns(query_, origin, false);
-  Binder(relations, {.tick = std::nullopt, .calendar = pg::session_calendar()}).bind(query_, origin);
+  Binder(relations, {{std::nullopt, pg::session_calendar()}}).bind(query_, origin);
 }
 
 Oid Definition::store(Oid schema, const std::string& name) const {

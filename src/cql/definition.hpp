@@ -1,6 +1,7 @@
 // From the text of a query or view to its logical plan.
 #pragma once
 
+#include "cql/coverage.hpp"
 #include "pg/postgres.hpp"
 #include "plan/node.hpp"
 
@@ -21,7 +22,8 @@ class Definition {
 
   // Checks that the current user may read all that it reads, and that it can be run. Without a tick it takes the
   // default. The result stays valid after the transaction. `advise` sends notices about likely mistakes.
-  plan::Query bind(std::optional<engine::Duration> tick, bool advise = false) const;
+  // A plan that is to run needs `coverage`, for dsms.window_complete().
+  plan::Query bind(std::optional<engine::Duration> tick, bool advise = false, Coverage coverage = {}) const;
   // The same checks for a view, which has no tick yet and need not read a stream.
   void check_as_view() const;
 

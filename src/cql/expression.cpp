@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cql/kernels.hpp"
+#include "cql/tree.hpp"
 #include "engine/expression/comparison.hpp"
 #include "pg/fallback.hpp"
 #include "pg/guard.hpp"
@@ -36,20 +37,10 @@ T& as(void* node) {
   return *static_cast<T*>(node);
 }
 
-using Replace = std::function<Node*(Node*)>;
-
-Node* rewrite_node(Node* node, void* replace) {
-  if (node == nullptr) return nullptr;
-  const bool is_leaf = IsA(node, Const) || IsA(node, CaseTestExpr);
-  const bool has_value = !IsA(node, List) && !IsA(node, CaseWhen) && !IsA(node, NamedArgExpr);
-  if (has_value && !is_leaf) {
-    if (Node* replacement = pg::entry([&] { return as<Replace>(replace)(node); })) return replacement;
-  }
-  return expression_tree_mutator(node, pg::tree_callback(rewrite_node), replace);
-}
-
 // A copy of the tree, with each outermost expression replaced for which `replace` gives anything but nullptr.
-Node* rewrite(Node* tree, Replace replace) { return pg::call(rewrite_node, tree, &replace); }
+Node* rewrite(Node* tree, const std::function<Node*(Node*)>& replace) {
+  return rewrite_tree(tree, [&](Node* node, int /*depth*/) { return is_value(node) && !IsA(node, Const) ? replace(node) : nullptr; });
+}
 
 Node* parameter_for(const ExprPtr& value, const engine::SqlType& type, Exprs& parameters) {
   const size_t index =
@@ -291,6 +282,11 @@ class Binder {
 };
 
 }  // namespace
+
+ExprPtr integer_expr(int32_t value) {
+  const engine::Type type = engine::integer_type();
+  return constant_expr(type, engine::filled_column(type.storage, 1, value), std::to_string(value));
+}
 
 ExprPtr bind_expression(Node* expression, const Resolver& resolve) {
   // Resolving comes first, since folding would change the grouped expressions that the resolver looks for.

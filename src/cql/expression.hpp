@@ -21,8 +21,12 @@ engine::ExprPtr bind_expression(Node* expression, const Resolver& resolve);
 // Adds a call to the aggregation that is being built, and returns the column of its result.
 using AddAggregate = std::function<engine::ExprPtr(engine::AggregateCall)>;
 
-// The aggregate's value in terms of native calls, as avg is of sum and count. FILTER and DISTINCT are honoured.
-// Returns nullptr, and adds nothing, if it is not native.
-engine::ExprPtr bind_aggregate(Aggref* aggregate, const Resolver& resolve, const AddAggregate& add);
+bool is_native(const Aggref* aggregate);
+// A native aggregate's value in terms of the engine's calls, as avg is of sum and count. FILTER and DISTINCT are
+// honoured. With `may_be_absent`, calls that an outer join has made NULL give the value for no rows.
+engine::ExprPtr bind_aggregate(Aggref* aggregate, const Resolver& resolve, const AddAggregate& add,
+                               bool may_be_absent = false);
+
+engine::ExprPtr integer_expr(int32_t value);
 
 }  // namespace dsms::cql

@@ -74,6 +74,9 @@ class Inspector {
   // `reader` is the user whose rights count for the relations that the query names.
   void check_query(Query* query, const Origin& origin, Oid reader) {
     pg::call(check_stack_depth);
+    if (query->rowMarks != NIL) {
+      throw origin.at_keyword({"update", "share"}, unsupported("locking rows", "Leave out the FOR clause."));
+    }
     for (const CommonTableExpr* cte : pg::Elements<CommonTableExpr>(query->cteList)) {
       check_query(castNode(Query, cte->ctequery), origin, reader);
     }
@@ -150,7 +153,6 @@ class Inspector {
 
   void check_expression(Node* node, const Origin& origin, Oid reader) {
     if (auto* subquery = DSMS_NODE_IF(Query, node)) return check_query(subquery, origin, reader);
-    refuse_unsupported(node, origin);
     if (const auto* column = DSMS_NODE_IF(Var, node); column != nullptr && column->varattno < 0) {
       throw origin.at(column->location, unsupported("a system column", "Identify rows by a key of their own."));
     }
@@ -189,6 +191,10 @@ class Inspector {
 };
 
 }  // namespace
+
+pg::Error unsupported(const std::string& what, const std::string& hint) {
+  return pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, what + " is not supported in a continuous query").hint(hint);
+}
 
 std::vector<QueryRead> inspect(Query* query, const Origin& origin, Relations& relations) {
   Inspector inspector(relations);

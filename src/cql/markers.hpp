@@ -1,11 +1,12 @@
 // Finds windows, operators and `instant` in an analysed query, where marker functions stand for them.
 #pragma once
 
+#include "cql/text.hpp"
 #include "cql/tree.hpp"
 
 namespace dsms::cql {
 
-enum class Marker : uint8_t { kNone, kWindow, kNow, kInstant, kIstream, kDstream, kRstream };
+enum class Marker : uint8_t { kNone, kWindow, kNow, kInstant, kWindowStart, kWindowEnd, kWindowComplete, kLongestPrefix, kIstream, kDstream, kRstream };
 
 // The arguments of dsms.cql_window. All from kPartitionBy on are columns.
 enum WindowArgument : uint8_t { kRange, kSlide, kStartAt, kRows, kSessionGap, kSessionMax, kPartitionBy };
@@ -14,6 +15,8 @@ constexpr const char* kSchema = "dsms";
 constexpr const char* kInstantColumn = "instant";
 
 Marker marker_of(const Node* node);
+// For a call of a marker where it stands for nothing.
+pg::Error misplaced(Marker marker, const Node* call, const Origin& origin);
 
 // The marker, if the join stands for a window on its left side.
 FuncExpr* window_of(const Query* query, const JoinExpr* join);

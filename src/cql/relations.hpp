@@ -13,6 +13,7 @@ struct RelationInfo {
 
   Kind kind = Kind::kOther;
   std::optional<pg::QueryEntry> query;
+  int time_column = 0;  // of a stream
 
   // Of a view.
   Query* definition = nullptr;
@@ -37,7 +38,13 @@ class Relations {
   enum class Streams : uint8_t { kNone, kOne, kRevised };
 
   Streams streams_in(const Query* query, const Node* item, const CteLevel& level);
+  // Whether its window functions take a stream in order of time, and never look ahead.
+  bool has_only_running_calls(const Query* query, const CteLevel& level);
+  // Whether the value, or that column of the query's result, is the time column of a stream with no window.
+  bool is_time(const Query* query, Node* value, const CteLevel& level);
+  bool gives_time(const Query* query, int column, const CteLevel* outer);
 
+  std::map<std::pair<const Query*, int>, bool> times_;
   std::map<Oid, RelationInfo> relations_;
   std::map<const Query*, bool> streams_;
 };

@@ -46,6 +46,9 @@ class Rewriter {
     return tokens_[index].is_any({"istream", "dstream", "rstream"}) && tokens_[index + 1].is("(") &&
            (index == 0 || !tokens_[index - 1].is("."));
   }
+  bool is_wtime(size_t index) const {
+    return is_keyword(index, {"wtime"}) && tokens_[index + 1].is("(") && tokens_[index + 2].is("*") && tokens_[index + 3].is(")");
+  }
   bool starts_query(size_t index) const { return tokens_[index].is_any({"select", "with", "values", "table"}); }
 
   // A function or a CTE may have an operator's name, but then no query follows it.
@@ -65,6 +68,10 @@ class Rewriter {
       const size_t end = brackets(index + 1, false);
       close_operator(index);
       return end;
+    }
+    if (is_wtime(index)) {
+      text_.insert(index, "dsms.wtime()");
+      return skip(index + 1);
     }
     if (tokens_[index].opens()) return brackets(index, false);
     text_.copy(index);

@@ -2,6 +2,7 @@
 //
 //   s [ROWS 3] a    (s a JOIN (SELECT) dsms_window_1 ON dsms.cql_window(NULL, NULL, NULL, 3, NULL, NULL))
 //   ISTREAM(query)  (SELECT * FROM (query) istream WHERE dsms.istream())
+//   wtime(*)        dsms.wtime()
 #pragma once
 
 #include "cql/text.hpp"

@@ -164,17 +164,24 @@ class WindowReader {
 
 }  // namespace
 
-engine::WindowSpec read_window(const FuncExpr* marker, const std::vector<std::string>& partition,
-                               std::optional<Duration> tick, const std::shared_ptr<const engine::Calendar>& calendar,
+engine::WindowSpec read_window(const FuncExpr* marker, const std::vector<std::string>& partition, const Timing& timing,
                                const Origin& origin) {
+  if (marker_of(as_node(marker)) == Marker::kNow) return now_window(timing);
+  engine::WindowSpec spec = WindowReader(marker, timing.tick, origin).read(partition);
+  if (follows_calendar(spec.range) || follows_calendar(spec.slide)) spec.calendar = timing.calendar;
+  return spec;
+}
+
+engine::WindowSpec now_window(const Timing& timing) {
   engine::WindowSpec spec;
-  if (marker_of(as_node(marker)) == Marker::kNow) {
-    spec.range = Length{.time = tick.value_or(engine::kSecond)};
-    spec.text = "[NOW]";
-    return spec;
-  }
-  spec = WindowReader(marker, tick, origin).read(partition);
-  if (follows_calendar(spec.range) || follows_calendar(spec.slide)) spec.calendar = calendar;
+  spec.range = Length{.time = timing.tick_or_default()};
+  spec.text = "[NOW]";
+  return spec;
+}
+
+engine::WindowSpec unbounded_window() {
+  engine::WindowSpec spec;
+  spec.text = "[RANGE UNBOUNDED]";
   return spec;
 }
 

@@ -6,9 +6,18 @@
 
 namespace dsms::cql {
 
-// Checks a window's clauses, against the tick if there is one. `partition` names the columns, for the window's text.
-engine::WindowSpec read_window(const FuncExpr* marker, const std::vector<std::string>& partition,
-                               std::optional<engine::Duration> tick,
-                               const std::shared_ptr<const engine::Calendar>& calendar, const Origin& origin);
+struct Timing {
+  // A view has no tick, so its windows' lengths are not checked against one.
+  std::optional<engine::Duration> tick;
+  std::shared_ptr<const engine::Calendar> calendar;
+
+  engine::Duration tick_or_default() const { return tick.value_or(engine::kSecond); }
+};
+
+// Checks a window's clauses. `partition` names the columns, for the window's text.
+engine::WindowSpec read_window(const FuncExpr* marker, const std::vector<std::string>& partition, const Timing& timing,
+                               const Origin& origin);
+engine::WindowSpec now_window(const Timing& timing);
+engine::WindowSpec unbounded_window();
 
 }  // namespace dsms::cql

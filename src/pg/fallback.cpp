@@ -20,12 +20,7 @@ class ForeignFunction final : public engine::Function {
  public:
   ForeignFunction(Node* tree, const std::vector<engine::ExprPtr>& arguments)
       : Function({sql_text(tree), true, !call(contain_mutable_functions, tree)}), result_(call(exprType, tree)) {
-    tree_ = call([&] {
-      MemoryContext previous = MemoryContextSwitchTo(memory_.get());
-      void* copy = copyObjectImpl(tree);
-      MemoryContextSwitchTo(previous);
-      return static_cast<Expr*>(copy);
-    });
+    tree_ = copy_into(memory_, reinterpret_cast<Expr*>(tree));
     for (const auto& argument : arguments) {
       parameters_.push_back({argument->type.sql.oid, Converter(argument->type.sql.oid)});
     }

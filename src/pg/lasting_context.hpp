@@ -16,4 +16,14 @@ inline LastingContext make_lasting_context() {
           MemoryContextDelete};
 }
 
+template <typename Tree>
+Tree* copy_into(const LastingContext& memory, const Tree* tree) {
+  return call([&] {
+    MemoryContext previous = MemoryContextSwitchTo(memory.get());
+    void* copy = copyObjectImpl(tree);
+    MemoryContextSwitchTo(previous);
+    return static_cast<Tree*>(copy);
+  });
+}
+
 }  // namespace dsms::pg

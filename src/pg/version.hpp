@@ -52,6 +52,20 @@ inline bool may_select([[maybe_unused]] const Query* query, RangeTblEntry relati
 #endif
 }
 
+// For a query that no longer reads any relation.
+inline void forget_permissions([[maybe_unused]] Query* query) {
+#if PG_VERSION_NUM >= 160000
+  query->rteperminfos = NIL;
+#endif
+}
+
+// From 16 on, a column knows which outer joins can make it NULL.
+inline void copy_nulling([[maybe_unused]] const Var& from, [[maybe_unused]] Var& to) {
+#if PG_VERSION_NUM >= 160000
+  to.varnullingrels = from.varnullingrels;
+#endif
+}
+
 inline bool may_execute(Oid function, Oid user) {
 #if PG_VERSION_NUM < 160000
   return pg_proc_aclcheck(function, user, ACL_EXECUTE) == ACLCHECK_OK;

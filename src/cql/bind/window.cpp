@@ -1,7 +1,4 @@
-#include "cql/binder.hpp"
-#include "cql/inspect.hpp"
-#include "cql/markers.hpp"
-#include "cql/window_reader.hpp"
+#include "cql/bind/binder.hpp"
 
 extern "C" {
 #include <nodes/nodeFuncs.h>
@@ -36,36 +33,26 @@ Rows Binder::bind_window(Scope& scope, const JoinExpr* join, const FuncExpr* mar
   if (!relations_.gives_stream(scope.query, join->larg, scope.level)) {
     throw scope.origin.at(marker->location, not_a_stream(scope.query, join->larg));
   }
-  Rows stream = bind_item(scope, join->larg, Bare::kStaysStream);
-  plan::Window window{.spec = {}, .partition = {}, .time = stream.time.value().id};
+  Frame stream{scope, bind_item(scope, join->larg, Bare::kStaysStream)};
+  plan::Window window{.spec = {}, .partition = {}, .time = stream.rows.time.value().id};
   Names partition;
   for (int index = kPartitionBy; index < list_length(marker->args); ++index) {
     Node* key = scope.flattened(list_nth(marker->args, index));
     require_equality(key, scope.origin);
-    const ExprPtr value = bind_scalar(scope, key, columns_of(scope));
+    const ExprPtr value = bind_value(stream, key);
+    if (count_reads(value, stream.rows.node).second > 0) throw scope.misplaced_outer_value(location_of(key));
     partition.push_back(engine::to_text(value));
-    if (value->op == engine::Op::kColumn) {
-      window.partition.push_back(value->column);
-    } else {
-      const Field field = builder_.field(partition.back(), value->type);
-      stream.node = builder_.extend(stream.node, field, value);
-      window.partition.push_back(field.id);
-    }
+    window.partition.push_back(builder_.column(stream.rows.node, value).id);
   }
-  window.spec = read_window(marker, partition, options_.tick, options_.calendar, scope.origin);
-  if (window.spec.session_gap) {
-    throw scope.origin.at(marker->location, unsupported("a session window", "Use RANGE with a SLIDE."));
-  }
+  window.spec = read_window(marker, partition, options_.timing, scope.origin);
   // A range holds the same rows with or without partitions.
   if (!window.spec.rows && !window.spec.session_gap) window.partition.clear();
-  return {builder_.window(stream.node, std::move(window)), std::nullopt};
+  return {builder_.window(stream.rows.node, std::move(window))};
 }
 
 Rows Binder::as_relation(const Rows& rows) {
   if (!rows.time) return rows;
-  plan::Window unbounded{.spec = {}, .partition = {}, .time = rows.time->id};
-  unbounded.spec.text = "[RANGE UNBOUNDED]";
-  return {builder_.window(rows.node, std::move(unbounded)), std::nullopt};
+  return {builder_.window(rows.node, {unbounded_window(), {}, rows.time->id})};
 }
 
 }  // namespace dsms::cql

@@ -1,0 +1,158 @@
+// Window functions. Each window of a SELECT adds the results of its calls to the rows.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cql/bind/binder.hpp"
+#include "cql/bind/stage.hpp"
+#include "cql/synthesis.hpp"
+#include "cql/window_functions.hpp"
+#include "engine/expression/comparison.hpp"
+
+namespace dsms::cql {
+
+namespace {
+
+using engine::column_expr;
+using engine::OverCall;
+
+// All the columns that the rest of the SELECT reads. Each value that it reads is known afterwards.
+Fields columns_needed(Frame& frame) {
+  std::set<engine::ColumnId> needed;
+  frame.visit_reads(frame.scope.targets, [&](Node* node) {
+    ExprPtr value = frame.find(node);
+    if (!value) value = frame.note(node, frame.scope.resolve(node));
+    needed.merge(engine::columns_of(value));
+  });
+  for (const Field& key : frame.keys) needed.insert(key.id);
+  Fields fields;
+  std::ranges::copy_if(frame.rows.node->fields, std::back_inserter(fields),
+                       [&](const Field& field) { return needed.contains(field.id); });
+  // Whatever else is known would refer to columns that are about to go.
+  std::erase_if(frame.known,
+                [&](const auto& entry) { return !std::ranges::includes(needed, engine::columns_of(entry.second)); });
+  return fields;
+}
+
+}  // namespace
+
+void Binder::bind_window_functions(Frame& frame) {
+  for (const WindowClause* window : pg::Elements<WindowClause>(frame.scope.query->windowClause)) {
+    const std::vector<WindowFunc*> calls = calls_over(window, frame.scope.targets);
+    if (calls.empty()) continue;
+    if (frame.rows.time) {
+      bind_running_calls(frame, window, calls);
+    } else if (frames_whole_partition(window) && std::ranges::all_of(calls, native_aggregate_of)) {
+      bind_partition_totals(frame, window, calls);
+    } else if (std::ranges::all_of(calls, [](const WindowFunc* call) { return numbering_of(call).has_value(); })) {
+      plan::TopK top = bind_order(frame, window->partitionClause, window->orderClause);
+      for (const WindowFunc* call : calls) {
+        top.numbering = numbering_of(call).value();
+        frame.rows.node = builder_.top(frame.rows.node, top);
+        frame.note(call, column_expr(frame.rows.node->fields.back()));
+      }
+    } else {
+      bind_general_window(frame, window, calls);
+    }
+  }
+}
+
+void Binder::bind_running_calls(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls) {
+  plan::Over over{column_ids(bind_partition(frame, window->partitionClause)), frame.rows.time.value().id, {}};
+  Node* order = frame.scope.key(linitial_node(SortGroupClause, window->orderClause)->tleSortGroupRef);
+  if (instant_source(order) != nullptr) over.time = bind_column(frame, order).id;
+  Fields results;
+  const auto add = [&](OverCall call, Field result) {
+    over.calls.push_back(std::move(call));
+    return column_expr(results.emplace_back(std::move(result)));
+  };
+  for (WindowFunc* function : calls) {
+    OverCall call = running_call(function, window).value();
+    if (call.kind == OverCall::Kind::kAggregate) {
+      const AddAggregate add_part = [&](const engine::AggregateCall& part) {
+        call.call = part;
+        return add(call, builder_.field(part));
+      };
+      frame.note(function, bind_aggregate(native_aggregate_of(function), resolver(frame), add_part));
+      continue;
+    }
+    if (function->args != NIL) call.call.argument = bind_value(frame, linitial(function->args));
+    ExprPtr value = add(call, builder_.field(function_name(function->winfnoid), type_of(function)));
+    if (const bool has_default = list_length(function->args) == 3; has_default) {
+      const ExprPtr number = add({.kind = OverCall::Kind::kNumber}, builder_.field("row_number", engine::bigint_type()));
+      const ExprPtr is_early =
+          comparison_expr(engine::Comparison::kLessOrEqual, number, engine::bigint_expr(call.rows.value()));
+      value = engine::make_expr(engine::Op::kCase, {is_early, bind_value(frame, lthird(function->args)), value});
+    }
+    frame.note(function, value);
+  }
+  NodePtr& rows = frame.rows.node;
+  rows = builder_.add({std::move(over), {rows}, concatenated(rows->fields, results), plan::Edge::kStream});
+}
+
+// Aggregates over whole partitions are an aggregation that is joined back to its own input.
+void Binder::bind_partition_totals(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls) {
+  const Fields partition = bind_partition(frame, window->partitionClause);
+  plan::Aggregate totals{column_exprs(partition), {}};
+  Fields fields = builder_.renewed(partition);
+  Exprs terms;
+  for (size_t key = 0; key < partition.size(); ++key) {
+    terms.push_back(engine::make_expr(engine::Op::kNotDistinct, {totals.keys[key], column_expr(fields[key])}));
+  }
+  const AddAggregate add = [&](const engine::AggregateCall& call) {
+    totals.calls.push_back(call);
+    return column_expr(fields.emplace_back(builder_.field(call)));
+  };
+  for (const WindowFunc* call : calls) frame.note(call, bind_aggregate(native_aggregate_of(call), resolver(frame), add));
+  NodePtr& rows = frame.rows.node;
+  rows = builder_.join({plan::JoinKind::kInner, engine::conjunction(terms)}, rows,
+                       builder_.add({std::move(totals), {rows}, fields}));
+}
+
+// Each call gets the rows of one partition, and gives them back with the functions' results.
+void Binder::bind_general_window(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls) {
+  const auto bind = [&](Node* value) { return bind_value(frame, value); };
+  StageInput input(builder_);
+  const Fields partition = bind_partition(frame, window->partitionClause);
+  for (const Field& key : partition) input.add(column_expr(key));
+  Nodes order;
+  for (const SortGroupClause* clause : pg::Elements<SortGroupClause>(window->orderClause)) {
+    order.push_back(input.add(bind(frame.scope.key(clause->tleSortGroupRef))));
+  }
+  Nodes values;
+  Names names;
+  for (const WindowFunc* written : calls) {
+    WindowFunc* call = copy_of(written);
+    const ExprPtr filter = call->aggfilter != nullptr ? bind(as_node(call->aggfilter)) : nullptr;
+    if (filter) call->aggfilter = reinterpret_cast<Expr*>(input.add(filter));
+    call->args = NIL;
+    for (Node* argument : pg::Elements<Node>(written->args)) append(call->args, input.add_argument(argument, filter, bind));
+    values.push_back(as_node(call));
+    names.push_back(function_name(call->winfnoid));
+  }
+  const std::string text = fmt::format("{} OVER", fmt::join(names, ", "));
+  const Fields passed = columns_needed(frame);
+  for (const Field& field : passed) {
+    values.push_back(input.add(column_expr(field)));
+    names.push_back(field.name);
+  }
+
+  Query* select = input.select(values);
+  WindowClause* own = copy_of(window);
+  own->partitionClause = NIL;
+  own->refname = nullptr;
+  for (int place = 0; place < std::ssize(order); ++place) {
+    TargetEntry* key = make_target(order[place], list_length(select->targetList) + 1);
+    key->resjunk = true;
+    key->ressortgroupref = list_nth_node(SortGroupClause, own->orderClause, place)->tleSortGroupRef = place + 1;
+    append(select->targetList, key);
+  }
+  select->hasWindowFuncs = true;
+  append(select->windowClause, own);
+  frame.rows.node = run_by_key(input.finish(frame.rows.node), partition.size(), select, names, text);
+  const Fields& results = frame.rows.node->fields;
+  frame.rename(passed, {results.begin() + std::ssize(calls), results.end()});
+  for (size_t call = 0; call < calls.size(); ++call) frame.note(calls[call], column_expr(results[call]));
+}
+
+}  // namespace dsms::cql

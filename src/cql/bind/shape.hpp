@@ -1,0 +1,26 @@
+// Which queries the native operators can run.
+#pragma once
+
+#include "cql/bind/scope.hpp"
+#include "cql/references.hpp"
+
+namespace dsms::cql {
+
+// Names what makes this level of the query take the general operator as a whole, or gives nullptr.
+const char* reason_for_general(const Scope& scope, Independence& independence);
+
+// Whether an item in FROM reads what comes before it.
+bool has_lateral(const Query* query, const Node* item);
+// The call of dsms.longest_prefix among the terms of the join's condition.
+const FuncExpr* longest_prefix_of(const JoinExpr* join);
+// For a subquery in the join's condition.
+bool reads_right_side(Node* flattened, const JoinExpr* join);
+
+bool has_only_native_aggregates(const Scope& scope);
+// Whether it aggregates with no GROUP BY.
+bool is_total(const Query* query);
+// Whether the clauses sort by their types' own order.
+bool has_default_order(const Scope& scope, const List* clauses);
+bool is_descending(const Scope& scope, const SortGroupClause* clause);
+
+}  // namespace dsms::cql

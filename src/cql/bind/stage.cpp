@@ -1,0 +1,39 @@
+#include "cql/bind/stage.hpp"
+
+#include "cql/bind/scope.hpp"
+#include "cql/references.hpp"
+#include "cql/synthesis.hpp"
+#include "pg/procedure.hpp"
+
+extern "C" {
+#include <utils/lsyscache.h>
+}
+
+namespace dsms::cql {
+
+Node* StageInput::add(ExprPtr value) {
+  fields_.push_back(builder_.field(value));
+  values_.push_back(std::move(value));
+  return make_column(fields_.size(), fields_.back().type.sql);
+}
+
+Node* StageInput::add_argument(Node* argument, const ExprPtr& filter, const std::function<ExprPtr(Node*)>& bind) {
+  if (IsA(argument, Const)) return argument;
+  ExprPtr value = bind(argument);
+  const bool is_constant = !contains(argument, [](const Node* node) {
+    return levels_up(node) || is_parameter(node) || IsA(node, SubLink);
+  });
+  if (is_constant) return argument;
+  if (filter && engine::can_fail(value)) {
+    value = engine::make_expr(engine::Op::kCase, {filter, value, engine::null_expr(value->type)});
+  }
+  add(std::move(value));
+  fields_.back().type = type_of(argument);
+  return make_column(fields_.size(), fields_.back().type.sql);
+}
+
+Query* StageInput::select(const Nodes& values) const { return make_select(values, pg::input_entry(0, fields_)); }
+
+std::string function_name(Oid function) { return pg::call(get_func_name, function); }
+
+}  // namespace dsms::cql

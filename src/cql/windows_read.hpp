@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cql/relations.hpp"
+#include "cql/window_reader.hpp"
+
+namespace dsms::cql {
+
+using Windows = std::vector<engine::WindowSpec>;
+
+// The windows whose contents decide a relation, also through views and other queries. A stream with no window counts
+// as an unbounded one. No user's code is run.
+Windows windows_read(const Query* query, const CteLevel* outer, const Timing& timing, const Origin& origin,
+                     Relations& relations);
+Windows windows_read(const pg::QueryEntry& query, Relations& relations);
+
+}  // namespace dsms::cql
