@@ -6,7 +6,8 @@ extern "C" {
 PG_FUNCTION_INFO_V1(dsms_marker);
 Datum dsms_marker(FunctionCallInfo /*fcinfo*/) {
   return dsms::pg::entry([]() -> Datum {
-    throw dsms::pg::Error(ERRCODE_WRONG_OBJECT_TYPE, "windows and the other parts of CQL work only in a continuous query")
+    throw dsms::pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                          "windows and the other parts of CQL work only in a continuous query")
         .hint("Start one with dsms.register_query(), and select from that query's table.");
   });
 }

@@ -56,11 +56,16 @@ Oid input_of(const Aggref& aggregate) {
 }
 
 std::optional<Kind> kind_of(const Aggref& aggregate) {
-  static const std::map<std::string_view, Kind> of_numbers = {
-      {"sum", Kind::kSum},           {"avg", Kind::kAverage},           {"bit_and", Kind::kBitAnd},
-      {"bit_or", Kind::kBitOr},      {"variance", Kind::kVariance},     {"var_samp", Kind::kVariance},
-      {"var_pop", Kind::kVariance},  {"stddev", Kind::kDeviation},      {"stddev_samp", Kind::kDeviation},
-      {"stddev_pop", Kind::kDeviation}};
+  static const std::map<std::string_view, Kind> of_numbers = {{"sum", Kind::kSum},
+                                                              {"avg", Kind::kAverage},
+                                                              {"bit_and", Kind::kBitAnd},
+                                                              {"bit_or", Kind::kBitOr},
+                                                              {"variance", Kind::kVariance},
+                                                              {"var_samp", Kind::kVariance},
+                                                              {"var_pop", Kind::kVariance},
+                                                              {"stddev", Kind::kDeviation},
+                                                              {"stddev_samp", Kind::kDeviation},
+                                                              {"stddev_pop", Kind::kDeviation}};
   if (aggregate.aggkind != AGGKIND_NORMAL) return std::nullopt;
   const Oid input = input_of(aggregate);
   if (const auto extreme = pg::call(extreme_of, aggregate.aggfnoid, input); extreme && input == aggregate.aggtype) {
@@ -111,7 +116,8 @@ class AggregateBinder {
   AggregateBinder(const Aggref& aggregate, const Resolver& resolve, const AddAggregate& add, bool may_be_absent)
       : aggregate_(aggregate),
         resolve_(resolve),
-        add_(add), may_be_absent_(may_be_absent),
+        add_(add),
+        may_be_absent_(may_be_absent),
         name_(pg::call(get_func_name, aggregate.aggfnoid)),
         input_(input_of(aggregate)),
         result_(pg::engine_type({aggregate.aggtype, -1, aggregate.aggcollid})) {}

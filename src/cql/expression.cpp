@@ -39,7 +39,8 @@ T& as(void* node) {
 
 // A copy of the tree, with each outermost expression replaced for which `replace` gives anything but nullptr.
 Node* rewrite(Node* tree, const std::function<Node*(Node*)>& replace) {
-  return rewrite_tree(tree, [&](Node* node, int /*depth*/) { return is_value(node) && !IsA(node, Const) ? replace(node) : nullptr; });
+  return rewrite_tree(
+      tree, [&](Node* node, int /*depth*/) { return is_value(node) && !IsA(node, Const) ? replace(node) : nullptr; });
 }
 
 Node* parameter_for(const ExprPtr& value, const engine::SqlType& type, Exprs& parameters) {

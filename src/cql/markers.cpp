@@ -31,11 +31,17 @@ bool is_bare_select(const Query* query) {
 }  // namespace
 
 Marker marker_of(const Node* node) {
-  static const std::map<std::string_view, Marker> markers = {
-      {"cql_window", Marker::kWindow}, {"cql_now", Marker::kNow},     {kInstantMarker, Marker::kInstant},
-      {"istream", Marker::kIstream},   {"dstream", Marker::kDstream}, {"rstream", Marker::kRstream},
-      {"window_start", Marker::kWindowStart}, {"window_end", Marker::kWindowEnd}, {"wtime", Marker::kWindowEnd},
-      {"window_complete", Marker::kWindowComplete}, {"longest_prefix", Marker::kLongestPrefix}};
+  static const std::map<std::string_view, Marker> markers = {{"cql_window", Marker::kWindow},
+                                                             {"cql_now", Marker::kNow},
+                                                             {kInstantMarker, Marker::kInstant},
+                                                             {"istream", Marker::kIstream},
+                                                             {"dstream", Marker::kDstream},
+                                                             {"rstream", Marker::kRstream},
+                                                             {"window_start", Marker::kWindowStart},
+                                                             {"window_end", Marker::kWindowEnd},
+                                                             {"wtime", Marker::kWindowEnd},
+                                                             {"window_complete", Marker::kWindowComplete},
+                                                             {"longest_prefix", Marker::kLongestPrefix}};
   const auto* call = DSMS_NODE_IF(FuncExpr, node);
   if (call == nullptr || call->funcid < FirstNormalObjectId) return Marker::kNone;
   const char* name = pg::call([&] {
@@ -48,13 +54,15 @@ Marker marker_of(const Node* node) {
 pg::Error misplaced(Marker marker, const Node* call, const Origin& origin) {
   const char* hint = "Write windows in square brackets after a stream, and ISTREAM, DSTREAM or RSTREAM round a query.";
   if (marker == Marker::kLongestPrefix) {
-    hint = "Use it as the condition of a join: addresses [LEFT] JOIN networks ON dsms.longest_prefix(address, network).";
+    hint =
+        "Use it as the condition of a join: addresses [LEFT] JOIN networks ON dsms.longest_prefix(address, network).";
   } else if (marker >= Marker::kWindowStart && marker <= Marker::kWindowComplete) {
     hint = "Use it in the outermost select list of a query that has a window, outside aggregates and subqueries.";
   }
   const char* name = pg::call(get_func_name, DSMS_NODE_IF(FuncExpr, call)->funcid);
-  return origin.at(location_of(call),
-                   pg::Error(ERRCODE_SYNTAX_ERROR, fmt::format("{}.{}() cannot be called here", kSchema, name)).hint(hint));
+  return origin.at(
+      location_of(call),
+      pg::Error(ERRCODE_SYNTAX_ERROR, fmt::format("{}.{}() cannot be called here", kSchema, name)).hint(hint));
 }
 
 FuncExpr* window_of(const Query* query, const JoinExpr* join) {

@@ -6,7 +6,19 @@
 
 namespace dsms::cql {
 
-enum class Marker : uint8_t { kNone, kWindow, kNow, kInstant, kWindowStart, kWindowEnd, kWindowComplete, kLongestPrefix, kIstream, kDstream, kRstream };
+enum class Marker : uint8_t {
+  kNone,
+  kWindow,
+  kNow,
+  kInstant,
+  kWindowStart,
+  kWindowEnd,
+  kWindowComplete,
+  kLongestPrefix,
+  kIstream,
+  kDstream,
+  kRstream
+};
 
 // The arguments of dsms.cql_window. All from kPartitionBy on are columns.
 enum WindowArgument : uint8_t { kRange, kSlide, kStartAt, kRows, kSessionGap, kSessionMax, kPartitionBy };

@@ -59,8 +59,9 @@ bool Relations::gives_stream(const Query* query, const CteLevel* outer) {
   if (const auto found = streams_.find(query); found != streams_.end()) return found->second;
   const CteLevel level{query->cteList, outer};
   const Node* rows = query->setOperations != nullptr ? query->setOperations : as_node(query->jointree);
-  const bool is_stream =
-      takes_rows_one_by_one(query) && (operator_of(query) != Marker::kNone || gives_stream(query, rows, level)) && has_only_running_calls(query, level);
+  const bool is_stream = takes_rows_one_by_one(query) &&
+                         (operator_of(query) != Marker::kNone || gives_stream(query, rows, level)) &&
+                         has_only_running_calls(query, level);
   streams_.emplace(query, is_stream);
   return is_stream;
 }
@@ -88,7 +89,8 @@ bool Relations::has_only_running_calls(const Query* query, const CteLevel& level
       if (list_length(window->orderClause) != 1 || !running_call(call, window)) return false;
       SortGroupClause* order = linitial_node(SortGroupClause, window->orderClause);
       Node* key = pg::call(get_sortgroupclause_expr, order, query->targetList);
-      const bool ascends = order->sortop == pg::call([&] { return lookup_type_cache(exprType(key), TYPECACHE_LT_OPR)->lt_opr; });
+      const bool ascends =
+          order->sortop == pg::call([&] { return lookup_type_cache(exprType(key), TYPECACHE_LT_OPR)->lt_opr; });
       if (!ascends || (instant_source(key) == nullptr && !is_time(query, key, level))) return false;
     }
   }

@@ -47,7 +47,8 @@ class Rewriter {
            (index == 0 || !tokens_[index - 1].is("."));
   }
   bool is_wtime(size_t index) const {
-    return is_keyword(index, {"wtime"}) && tokens_[index + 1].is("(") && tokens_[index + 2].is("*") && tokens_[index + 3].is(")");
+    return is_keyword(index, {"wtime"}) && tokens_[index + 1].is("(") && tokens_[index + 2].is("*") &&
+           tokens_[index + 3].is(")");
   }
   bool starts_query(size_t index) const { return tokens_[index].is_any({"select", "with", "values", "table"}); }
 

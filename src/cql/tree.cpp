@@ -55,7 +55,8 @@ Node* rewrite_node(Node* node, void* state) {
   if (!IsA(node, Query)) return expression_tree_mutator(node, pg::tree_callback(rewrite_node), state);
   check_stack_depth();
   Rewriting inside{rewriting.replace, rewriting.depth + 1};
-  return as_node(query_tree_mutator(castNode(Query, node), pg::tree_callback(rewrite_node), &inside, QTW_IGNORE_JOINALIASES));
+  return as_node(
+      query_tree_mutator(castNode(Query, node), pg::tree_callback(rewrite_node), &inside, QTW_IGNORE_JOINALIASES));
 }
 
 }  // namespace

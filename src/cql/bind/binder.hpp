@@ -59,7 +59,7 @@ class Binder {
   Rows bind_from(Scope& scope, Bare bare);
   Rows bind_item(Scope& scope, Node* item, Bare bare, const Rows& before = {});
   Rows bind_join(Scope& scope, const JoinExpr* join, Bare bare, const Rows& before);
-  Rows bind_longest_prefix(Scope& scope, const JoinExpr* join, const Rows& left, Rows right);
+  ExprPtr bind_longest_prefix(Frame& addresses, Frame& networks, const JoinExpr* join);
   Rows bind_entry(Scope& scope, int index, Bare bare);
   Rows bind_derived(Scope& scope, int index);
   Rows complete_range(Scope& scope, int index, Rows rows, Bare bare);

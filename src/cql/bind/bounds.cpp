@@ -6,11 +6,12 @@
 #include "cql/inspect.hpp"
 #include "cql/markers.hpp"
 #include "cql/synthesis.hpp"
-#include "engine/operator/window_bounds.hpp"
 #include "pg/fallback.hpp"
 
 extern "C" {
 #include <nodes/nodeFuncs.h>
+#include <utils/fmgrprotos.h>
+#include <utils/timestamp.h>
 }
 
 namespace dsms::cql {
@@ -72,6 +73,23 @@ ExprPtr of_instant(const char* text, const engine::Type& type, const ExprPtr& in
                    {instant});
 }
 
+// Of a window that is evaluated at the instant. One that slides by the calendar has just done so.
+Time end_of(const WindowSpec& window, Time instant, engine::Duration tick) {
+  if (!window.slide || window.slide->time == 0) return instant + tick;
+  return engine::round_down(instant + tick, window.slide->time, window.start_at.value_or(engine::kUnixEpoch));
+}
+
+Time start_of(const WindowSpec& window, Time instant, engine::Duration tick) {
+  if (!window.range) return engine::kBeginning;
+  const Time end = end_of(window, instant, tick);
+  if (window.range->months == 0 && window.range->days == 0) return end - window.range->time;
+  Interval range{window.range->time, window.range->days, window.range->months};
+  return pg::call([&] {
+    return DatumGetTimestampTz(
+        DirectFunctionCall2(timestamptz_mi_interval, TimestampTzGetDatum(end), IntervalPGetDatum(&range)));
+  });
+}
+
 bool is_by_time(const WindowSpec& window) { return !window.rows && !window.session_gap; }
 
 }  // namespace
@@ -125,29 +143,32 @@ ExprPtr Bounds::value(const Node* call, const ExprPtr& instant) const {
   if (!is_bound(call)) return nullptr;
   const Marker marker = marker_of(call);
   if (marker == Marker::kWindowComplete) return complete(instant);
-  const engine::WindowBounds bounds(common_slide(call), tick_);
+  const WindowSpec& common = common_slide(call);
   if (marker == Marker::kWindowEnd) {
-    return of_instant<Time>("window_end()", instant->type, instant, [=](Time time) { return bounds.end(time); });
+    return of_instant<Time>("window_end()", instant->type, instant,
+                            [common, tick = tick_](Time time) { return end_of(common, time, tick); });
   }
   const auto agrees = [&](const WindowSpec& window) {
     return is_by_time(window) && window.range == windows_.front().range;
   };
   if (!std::ranges::all_of(windows_, agrees)) {
-    throw origin_.at(location_of(call),
-                     pg::Error(ERRCODE_WINDOWING_ERROR, "the query's windows have no common start")
-                         .hint("Give all of them the same RANGE. For ROWS and sessions, take min() of the rows' time."));
+    throw origin_.at(
+        location_of(call),
+        pg::Error(ERRCODE_WINDOWING_ERROR, "the query's windows have no common start")
+            .hint("Give all of them the same RANGE. For ROWS and sessions, take min() of the rows' time."));
   }
-  return of_instant<Time>("window_start()", instant->type, instant, [=](Time time) { return bounds.start(time); });
+  return of_instant<Time>("window_start()", instant->type, instant,
+                          [common, tick = tick_](Time time) { return start_of(common, time, tick); });
 }
 
 ExprPtr Bounds::complete(const ExprPtr& instant) const {
   if (!coverage_) return engine::boolean_expr(true);
-  std::vector<engine::WindowBounds> windows;
-  for (const WindowSpec& window : windows_) windows.emplace_back(window, tick_);
-  return of_instant<engine::Bool>(
-      "window_complete()", engine::boolean_type(), instant, [windows, coverage = coverage_](Time time) {
-        return std::ranges::all_of(windows, [&](const auto& window) { return coverage(window.start(time), window.end(time)); });
-      });
+  return of_instant<engine::Bool>("window_complete()", engine::boolean_type(), instant,
+                                  [windows = windows_, tick = tick_, coverage = coverage_](Time time) {
+                                    return std::ranges::all_of(windows, [&](const auto& window) {
+                                      return coverage(start_of(window, time, tick), end_of(window, time, tick));
+                                    });
+                                  });
 }
 
 WindowSpec Bounds::until_next_evaluation(const Node* call) const {

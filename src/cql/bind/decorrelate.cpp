@@ -2,7 +2,8 @@
 //
 // - If it only filters and projects, the terms of its WHERE that read the outer row become the join's.
 // - If those terms are equalities, their inner sides become keys within which its other clauses work.
-// - Otherwise it is joined with its domain, the distinct values that it reads of the outer rows, and those are the keys.
+// - Otherwise it is joined with its domain, the distinct values that it reads of the outer rows, and those are the
+// keys.
 #include <algorithm>
 
 #include "cql/bind/binder.hpp"
@@ -116,7 +117,8 @@ class Binder::Decorrelation {
 
   bool join_domain(const Nodes& terms) {
     // The domain would make one value of 1.0 and 1.00, which the subquery can tell apart.
-    if (std::ranges::any_of(arguments_, [](const ExprPtr& value) { return value->type.equality != nullptr; })) return false;
+    if (std::ranges::any_of(arguments_, [](const ExprPtr& value) { return value->type.equality != nullptr; }))
+      return false;
     NodePtr rows = outer_.rows.node;
     Fields values;
     for (const ExprPtr& argument : arguments_) {

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cql/bind/binder.hpp"
 #include "cql/bind/shape.hpp"
 #include "cql/inspect.hpp"
@@ -53,61 +51,45 @@ Rows Binder::bind_join(Scope& scope, const JoinExpr* join, Bare bare, const Rows
   Node* condition = scope.flattened(join->quals);
   const JoinKind kind = kind_of(join->jointype);
   const auto* entry = DSMS_NODE_IF(RangeTblRef, join->rarg);
-  if (entry != nullptr && has_lateral(scope.query, join->rarg) && (kind == JoinKind::kInner || kind == JoinKind::kLeft)) {
+  const bool keeps_right = kind == JoinKind::kRight || kind == JoinKind::kFull;
+  if (entry != nullptr && !keeps_right && has_lateral(scope.query, join->rarg)) {
     return bind_lateral(scope, entry->rtindex, left.rows, kind == JoinKind::kLeft, condition);
   }
   Frame right{scope, bind_item(scope, join->rarg, bare)};
-  if (longest_prefix_of(join) != nullptr) return bind_longest_prefix(scope, join, left.rows, right.rows);
-  if (kind == JoinKind::kInner && has_subquery(condition)) {
+  const FuncExpr* longest = longest_prefix_of(join);
+  if (kind == JoinKind::kInner && longest == nullptr && has_subquery(condition)) {
     Frame pairs{scope, this->join(kind, left.rows, right.rows, engine::boolean_expr(true))};
     bind_filter(pairs, terms_of(condition));
     return pairs.rows;
   }
-  const ExprPtr test = scope.bind(condition, [&](Node* node) {
-    return resolver(IsA(node, SubLink) && reads_right_side(node, join) ? right : left)(node);
+  plan::Join op{kind, nullptr};
+  if (longest != nullptr) op.longest = bind_longest_prefix(left, right, join);
+  Nodes terms = terms_of(join->quals);
+  std::erase(terms, as_node(longest));
+  op.condition = scope.bind(scope.flattened(conjunction_of(terms)), [&](Node* node) {
+    if (!IsA(node, SubLink)) return scope.resolve(node);
+    if (side_read(node, join) == Side::kBoth) throw scope.misplaced_outer_value(location_of(node));
+    return resolver(side_read(node, join) == Side::kRight ? right : left)(node);
   });
-  return this->join(kind, left.rows, right.rows, test);
+  Rows joined = left.rows.time ? left.rows : right.rows;
+  joined.node = builder_.join(std::move(op), left.rows.node, right.rows.node);
+  return joined;
 }
 
-// The terms that read the networks' side alone choose the networks that take part.
-Rows Binder::bind_longest_prefix(Scope& scope, const JoinExpr* join, const Rows& left, Rows right) {
+ExprPtr Binder::bind_longest_prefix(Frame& addresses, Frame& networks, const JoinExpr* join) {
+  const Scope& scope = addresses.scope;
   const FuncExpr* marker = longest_prefix_of(join);
-  const auto refuse = [&](const void* place, const char* what) {
-    return scope.origin.at(location_of(place),
-                           unsupported(what, "Write: addresses [LEFT] JOIN networks ON dsms.longest_prefix(address, "
-                                             "network). Put other conditions in WHERE."));
-  };
-  const JoinKind kind = kind_of(join->jointype);
-  if (kind != JoinKind::kInner && kind != JoinKind::kLeft) throw refuse(marker, "a right or full longest-prefix join");
-  if (right.time) throw refuse(marker, "a longest-prefix match against a stream with no window");
-  Frame addresses{scope, left};
-  Frame networks{scope, std::move(right)};
-  const std::set<int> right_side = ranges_in(join->rarg);
-  const auto side_of = [&](Node* value) -> Frame& {
-    if (!reads_right_side(value, join)) return addresses;
-    if (std::ranges::includes(right_side, ranges_read(value))) return networks;
-    throw refuse(value, "a condition on both sides of a longest-prefix join");
-  };
   Node* address = scope.flattened(linitial(marker->args));
   Node* network = scope.flattened(lsecond(marker->args));
-  if (&side_of(address) != &addresses || &side_of(network) != &networks) {
-    throw refuse(marker, "a longest-prefix match whose network is not from the join's right side");
+  if ((join->jointype != JOIN_INNER && join->jointype != JOIN_LEFT) || side_read(address, join) != Side::kLeft ||
+      side_read(network, join) != Side::kRight) {
+    throw misplaced(Marker::kLongestPrefix, as_node(marker), scope.origin);
   }
-  Exprs terms;
-  for (const Node* written : terms_of(join->quals)) {
-    if (written == as_node(marker)) continue;
-    Node* term = scope.flattened(written);
-    if (&side_of(term) == &networks) {
-      bind_filter(networks, {term});
-    } else {
-      terms.push_back(bind_value(addresses, term));
-    }
+  if (networks.rows.time) {
+    throw scope.origin.at(marker->location, unsupported("a longest-prefix match against a stream with no window",
+                                                        "Give the stream of networks a window."));
   }
-  const ExprPtr within =
-      engine::make_expr(engine::Op::kWithin, {bind_value(addresses, address), bind_value(networks, network)});
-  addresses.rows.node = builder_.join({.kind = kind, .condition = engine::conjunction(terms), .longest = within},
-                                      addresses.rows.node, networks.rows.node);
-  return addresses.rows;
+  return engine::make_expr(engine::Op::kWithin, {bind_value(addresses, address), bind_value(networks, network)});
 }
 
 Rows Binder::join(JoinKind kind, const Rows& left, const Rows& right, ExprPtr condition) {
@@ -139,7 +121,8 @@ Rows Binder::bind_derived(Scope& scope, int index) {
   if (entry->rtekind == RTE_CTE) {
     outer = &scope.above(entry->ctelevelsup);
     const CommonTableExpr* cte = outer->level.find(entry->ctename);
-    if (entry->self_reference || !independence_.holds(cte, outer->level)) throw scope.misplaced_outer_value(cte->location);
+    if (entry->self_reference || !independence_.holds(cte, outer->level))
+      throw scope.misplaced_outer_value(cte->location);
     is_recursive = cte->cterecursive;
     query = is_recursive ? make_cte_reader(outer->level.ctes, entry) : castNode(Query, cte->ctequery);
   } else if (entry->rtekind == RTE_RELATION) {

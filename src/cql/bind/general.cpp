@@ -74,8 +74,9 @@ class Binder::Extraction {
     pg::call(check_stack_depth);
     Scope& scope = level.scope;
     const auto* join = DSMS_NODE_IF(JoinExpr, item);
-    const bool is_leaf = join != nullptr ? window_of(scope.query, join) != nullptr || longest_prefix_of(join) != nullptr
-                                         : is_native(scope, range_entry(scope.query, castNode(RangeTblRef, item)->rtindex));
+    const bool is_leaf = join != nullptr
+                             ? window_of(scope.query, join) != nullptr || longest_prefix_of(join) != nullptr
+                             : is_native(scope, range_entry(scope.query, castNode(RangeTblRef, item)->rtindex));
     if (is_leaf) {
       add_leaf(level, item, binder_.bind_item(scope, item, Bare::kUnbounded));
     } else if (join != nullptr) {
@@ -130,7 +131,8 @@ class Binder::Extraction {
                                      [&](Node* part, int below) { return read_value(level, part, below); });
       return moved_down(flattened, depth);
     }
-    const auto leaf = std::ranges::find_if(level.leaves, [&](const Leaf& one) { return one.ranges.contains(column->varno); });
+    const auto leaf =
+        std::ranges::find_if(level.leaves, [&](const Leaf& one) { return one.ranges.contains(column->varno); });
     if (leaf == level.leaves.end()) return nullptr;
     const ExprPtr bound = level.scope.resolve(value);
     const size_t place =
@@ -210,8 +212,8 @@ Fields Binder::apply(Frame& frame, const Query* query, const Names& names, bool 
   NodePtr& rows = frame.rows.node;
   if (subquery.arguments.empty()) {
     const NodePtr results = bind_general(subquery.query, &frame.scope, origin, names, std::move(reason));
-    rows = builder_.join({keeps_empty ? plan::JoinKind::kLeft : plan::JoinKind::kInner, engine::boolean_expr(true)}, rows,
-                         results);
+    rows = builder_.join({keeps_empty ? plan::JoinKind::kLeft : plan::JoinKind::kInner, engine::boolean_expr(true)},
+                         rows, results);
     return results->fields;
   }
   Extraction extraction(*this, origin);
@@ -220,7 +222,8 @@ Fields Binder::apply(Frame& frame, const Query* query, const Names& names, bool 
   for (const ExprPtr& argument : subquery.arguments) arguments.push_back(builder_.column(rows, argument));
   // The executor checks a parameter's type, which a column's may only be stored like.
   walk(rest, [&](Node* node, int /*depth*/) {
-    if (is_parameter(node)) arguments[castNode(Param, node)->paramid - 1].type.sql.oid = castNode(Param, node)->paramtype;
+    if (is_parameter(node))
+      arguments[castNode(Param, node)->paramid - 1].type.sql.oid = castNode(Param, node)->paramtype;
     return true;
   });
   Fields results = fields_for(query, names);

@@ -44,11 +44,10 @@ Rows Binder::bind_stream(Marker marker, Query* operand, const Scope* outer, cons
     const Fields fields = first_fields(relation, columns.size());
     if (relation->fields.size() > fields.size()) relation = builder_.compute(relation, fields, column_exprs(fields));
     const Field instant = builder_.field(kInstantColumn, engine::timestamp_type());
-    return Rows{builder_.add({plan::ToStream{kind_of(marker)},
-                              {relation},
-                              concatenated(fields, {instant}),
-                              plan::Edge::kStream}),
-                instant, true};
+    return Rows{
+        builder_.add(
+            {plan::ToStream{kind_of(marker)}, {relation}, concatenated(fields, {instant}), plan::Edge::kStream}),
+        instant, true};
   };
   if (first_bound(operand) == nullptr) return to_stream(operand, names);
 

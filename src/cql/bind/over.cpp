@@ -79,7 +79,8 @@ void Binder::bind_running_calls(Frame& frame, const WindowClause* window, const 
     if (function->args != NIL) call.call.argument = bind_value(frame, linitial(function->args));
     ExprPtr value = add(call, builder_.field(function_name(function->winfnoid), type_of(function)));
     if (const bool has_default = list_length(function->args) == 3; has_default) {
-      const ExprPtr number = add({.kind = OverCall::Kind::kNumber}, builder_.field("row_number", engine::bigint_type()));
+      const ExprPtr number =
+          add({.kind = OverCall::Kind::kNumber}, builder_.field("row_number", engine::bigint_type()));
       const ExprPtr is_early =
           comparison_expr(engine::Comparison::kLessOrEqual, number, engine::bigint_expr(call.rows.value()));
       value = engine::make_expr(engine::Op::kCase, {is_early, bind_value(frame, lthird(function->args)), value});
@@ -103,7 +104,8 @@ void Binder::bind_partition_totals(Frame& frame, const WindowClause* window, con
     totals.calls.push_back(call);
     return column_expr(fields.emplace_back(builder_.field(call)));
   };
-  for (const WindowFunc* call : calls) frame.note(call, bind_aggregate(native_aggregate_of(call), resolver(frame), add));
+  for (const WindowFunc* call : calls)
+    frame.note(call, bind_aggregate(native_aggregate_of(call), resolver(frame), add));
   NodePtr& rows = frame.rows.node;
   rows = builder_.join({plan::JoinKind::kInner, engine::conjunction(terms)}, rows,
                        builder_.add({std::move(totals), {rows}, fields}));
@@ -126,7 +128,8 @@ void Binder::bind_general_window(Frame& frame, const WindowClause* window, const
     const ExprPtr filter = call->aggfilter != nullptr ? bind(as_node(call->aggfilter)) : nullptr;
     if (filter) call->aggfilter = reinterpret_cast<Expr*>(input.add(filter));
     call->args = NIL;
-    for (Node* argument : pg::Elements<Node>(written->args)) append(call->args, input.add_argument(argument, filter, bind));
+    for (Node* argument : pg::Elements<Node>(written->args))
+      append(call->args, input.add_argument(argument, filter, bind));
     values.push_back(as_node(call));
     names.push_back(function_name(call->winfnoid));
   }

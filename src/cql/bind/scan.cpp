@@ -25,7 +25,8 @@ Kind source_kind(RelationInfo::Kind kind) {
 }
 
 plan::Schedule schedule_of(const Windows& windows) {
-  const bool all_slide = std::ranges::all_of(windows, [](const engine::WindowSpec& window) { return window.slide.has_value(); });
+  const bool all_slide =
+      std::ranges::all_of(windows, [](const engine::WindowSpec& window) { return window.slide.has_value(); });
   return all_slide ? plan::Schedule{false, windows} : plan::Schedule{true, {}};
 }
 
@@ -56,7 +57,8 @@ Rows Binder::bind_scan(const RangeTblEntry* entry, Range& range) {
     // Users may add columns to a query's table, but the query does not give them.
     if (relation.query && place > std::ssize(output_columns(relations_[relation.query->definition].definition))) break;
     scan.columns.push_back(place);
-    fields.push_back(builder_.field(prefix + pg::call(get_attname, entry->relid, column->varattno, false), type_of(column)));
+    fields.push_back(
+        builder_.field(prefix + pg::call(get_attname, entry->relid, column->varattno, false), type_of(column)));
     range.columns[column->varattno] = engine::column_expr(fields.back());
   }
   rows.node =

@@ -43,8 +43,9 @@ Rows Binder::bind_query(Query* query, const Scope* outer, const Origin& origin, 
     return {bind_general(query, outer, origin, names, reason != nullptr ? reason : "forced")};
   }
   if (reason != nullptr) {
-    throw origin.at_keyword({"from"}, unsupported(fmt::format("on a stream with no window, {}", reason),
-                                                  "Give the stream the window [NOW], and put RSTREAM round the query."));
+    throw origin.at_keyword({"from"},
+                            unsupported(fmt::format("on a stream with no window, {}", reason),
+                                        "Give the stream the window [NOW], and put RSTREAM round the query."));
   }
 
   Frame frame{scope, {}};

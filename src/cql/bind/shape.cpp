@@ -28,11 +28,10 @@ bool has_set_function(const Scope& scope, const List* clauses) {
 
 // A subquery in an outer join's condition is evaluated for the rows of one side, before the join.
 bool has_subquery_on_both_sides(const Scope& scope, const JoinExpr* join) {
-  const std::set<int> right = ranges_in(join->rarg);
   bool found = false;
   walk(scope.flattened(join->quals), [&](Node* node, int /*depth*/) {
     if (!IsA(node, SubLink)) return true;
-    found |= reads_right_side(node, join) && !std::ranges::includes(right, ranges_read(node));
+    found |= side_read(node, join) == Side::kBoth;
     return false;
   });
   return found;
@@ -47,7 +46,8 @@ const char* reason_in_joins(const Scope& scope, const Node* item) {
     return "LATERAL on the right of this join";
   }
   if (keeps_right && has_lateral(scope.query, join->larg)) return "LATERAL in a right or full join";
-  if (join->jointype != JOIN_INNER && !has_lateral(scope.query, join->rarg) && has_subquery_on_both_sides(scope, join)) {
+  if (join->jointype != JOIN_INNER && !has_lateral(scope.query, join->rarg) &&
+      has_subquery_on_both_sides(scope, join)) {
     return "a subquery that reads both sides of an outer join";
   }
   const char* reason = reason_in_joins(scope, join->larg);
@@ -74,7 +74,8 @@ const char* reason_for_general(const Scope& scope, Independence& independence) {
       if (has_subquery(offset) || has_parameters(offset)) return "a frame that is not constant";
     }
     has_own_order |= !has_default_order(scope, window->orderClause);
-    has_sets_in_keys |= has_set_function(scope, window->partitionClause) || has_set_function(scope, window->orderClause);
+    has_sets_in_keys |=
+        has_set_function(scope, window->partitionClause) || has_set_function(scope, window->orderClause);
   }
   if (has_own_order) return "ORDER BY with USING";
   if (has_sets_in_keys) return "a set-returning function as a key";
@@ -93,9 +94,11 @@ const FuncExpr* longest_prefix_of(const JoinExpr* join) {
   return nullptr;
 }
 
-bool reads_right_side(Node* flattened, const JoinExpr* join) {
+Side side_read(Node* flattened, const JoinExpr* join) {
   const std::set<int> right = ranges_in(join->rarg);
-  return std::ranges::any_of(ranges_read(flattened), [&](int index) { return right.contains(index); });
+  const std::set<int> read = ranges_read(flattened);
+  if (std::ranges::none_of(read, [&](int index) { return right.contains(index); })) return Side::kLeft;
+  return std::ranges::includes(right, read) ? Side::kRight : Side::kBoth;
 }
 
 bool has_only_native_aggregates(const Scope& scope) {

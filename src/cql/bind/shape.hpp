@@ -13,8 +13,9 @@ const char* reason_for_general(const Scope& scope, Independence& independence);
 bool has_lateral(const Query* query, const Node* item);
 // The call of dsms.longest_prefix among the terms of the join's condition.
 const FuncExpr* longest_prefix_of(const JoinExpr* join);
-// For a subquery in the join's condition.
-bool reads_right_side(Node* flattened, const JoinExpr* join);
+// For a part of the join's condition. One that reads neither side counts as left.
+enum class Side : uint8_t { kLeft, kRight, kBoth };
+Side side_read(Node* flattened, const JoinExpr* join);
 
 bool has_only_native_aggregates(const Scope& scope);
 // Whether it aggregates with no GROUP BY.

@@ -20,9 +20,8 @@ Node* StageInput::add(ExprPtr value) {
 Node* StageInput::add_argument(Node* argument, const ExprPtr& filter, const std::function<ExprPtr(Node*)>& bind) {
   if (IsA(argument, Const)) return argument;
   ExprPtr value = bind(argument);
-  const bool is_constant = !contains(argument, [](const Node* node) {
-    return levels_up(node) || is_parameter(node) || IsA(node, SubLink);
-  });
+  const bool is_constant =
+      !contains(argument, [](const Node* node) { return levels_up(node) || is_parameter(node) || IsA(node, SubLink); });
   if (is_constant) return argument;
   if (filter && engine::can_fail(value)) {
     value = engine::make_expr(engine::Op::kCase, {filter, value, engine::null_expr(value->type)});

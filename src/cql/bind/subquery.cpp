@@ -18,7 +18,8 @@ using plan::JoinKind;
 
 bool is_positive_literal(Node* count) {
   const auto* cast = DSMS_NODE_IF(FuncExpr, count);
-  const auto* literal = DSMS_NODE_IF(Const, cast != nullptr && cast->funcid == F_INT8_INT4 ? linitial(cast->args) : nullptr);
+  const auto* literal =
+      DSMS_NODE_IF(Const, cast != nullptr && cast->funcid == F_INT8_INT4 ? linitial(cast->args) : nullptr);
   return literal != nullptr && !literal->constisnull && DatumGetInt32(literal->constvalue) > 0;
 }
 
