@@ -127,6 +127,7 @@ void Binder::bind_general_window(Frame& frame, const WindowClause* window, const
     WindowFunc* call = copy_of(written);
     const ExprPtr filter = call->aggfilter != nullptr ? bind(as_node(call->aggfilter)) : nullptr;
     if (filter) call->aggfilter = reinterpret_cast<Expr*>(input.add(filter));
+    call->winref = 1;
     call->args = NIL;
     for (Node* argument : pg::Elements<Node>(written->args))
       append(call->args, input.add_argument(argument, filter, bind));
@@ -144,6 +145,7 @@ void Binder::bind_general_window(Frame& frame, const WindowClause* window, const
   WindowClause* own = copy_of(window);
   own->partitionClause = NIL;
   own->refname = nullptr;
+  own->winref = 1;
   for (int place = 0; place < std::ssize(order); ++place) {
     TargetEntry* key = make_target(order[place], list_length(select->targetList) + 1);
     key->resjunk = true;
