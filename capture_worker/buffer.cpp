@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "capture_worker/source/errors.hpp"
 #include "pg/background.hpp"
 #include "pg/guard.hpp"
 
@@ -33,8 +34,9 @@ struct alignas(16) BufferHeader {
 };
 
 std::unique_ptr<PacketSource> Task::open() const {
-  if (is_live) return open_device({name, filter, std::string(pkglib_path) + "/stream_dsms_capture"});
-  return open_files({name, filter, speed});
+  if (kind == SourceKind::kDevice)
+    return open_device({name, filter, std::string(pkglib_path) + "/stream_dsms_capture"});
+  return open_files({name, filter, speed, kind == SourceKind::kDirectory, from});
 }
 
 Receiver::Receiver(const Task& task, ColumnSet wanted) {
@@ -50,7 +52,7 @@ Receiver::Receiver(const Task& task, ColumnSet wanted) {
       pg::start_background_worker("capture worker", "dsms_capture_main", UInt32GetDatum(dsm_segment_handle(segment_)));
   if (worker_ == nullptr) {
     dsm_detach(segment_);
-    throw SourceError("53400", "no background worker is free to read packets",
+    throw SourceError(sqlstate::kConfigurationLimitExceeded, "no background worker is free to read packets",
                       "Raise max_worker_processes, and restart the server.");
   }
   MemoryContext previous = MemoryContextSwitchTo(TopMemoryContext);
@@ -59,6 +61,7 @@ Receiver::Receiver(const Task& task, ColumnSet wanted) {
 }
 
 Receiver::~Receiver() {
+  ask_to_stop();
   shm_mq_detach(queue_);
   dsm_detach(segment_);
   pfree(worker_);
@@ -73,14 +76,10 @@ std::optional<Message> Receiver::receive() {
   void* data = nullptr;
   const shm_mq_result result = pg::call(shm_mq_receive, queue_, &size, &data, true);
   if (result == SHM_MQ_WOULD_BLOCK) return std::nullopt;
+  if (result == SHM_MQ_DETACHED) throw SourceError(sqlstate::kAdminShutdown, "the capture worker was stopped");
   Message message;
-  if (result == SHM_MQ_SUCCESS) {
-    engine::Archive(std::string_view(static_cast<char*>(data), size))(message);
-  } else {
-    message.status.ended = true;
-    message.sqlstate = "57P01";
-    message.error = "the capture worker was stopped";
-  }
+  engine::Archive(std::string_view(static_cast<char*>(data), size))(message);
+  if (!message.sqlstate.empty()) throw SourceError(message.sqlstate, message.error, message.hint);
   return message;
 }
 

@@ -11,32 +11,30 @@ struct shm_mq_handle;
 
 namespace dsms::capture {
 
+enum class SourceKind : uint8_t { kFile, kDirectory, kDevice };
+
 // What a capture worker is to read.
 struct Task {
-  bool is_live = false;
-  std::string name;  // a device, or the path of files
+  SourceKind kind = SourceKind::kFile;
+  std::string name;  // a device or a path
   std::string filter;
-  std::optional<double> speed;
-  uint64_t skip = 0;  // packets that an earlier worker has delivered
+  std::optional<double> speed{};
+  FilePosition from{};
 
   std::unique_ptr<PacketSource> open() const;
-  void persist(engine::Archive& archive) { archive(is_live, name, filter, speed, skip); }
+  void persist(engine::Archive& archive) { archive(kind, name, filter, speed, from); }
 };
 
 struct Message {
   ColumnSet columns = 0;
   engine::Batch packets;
-  engine::Time read_through = engine::kBeginning;  // on a device, no earlier packet is still waiting
-  SourceStatus status;
+  SourceStatus status;  // after these packets
   std::vector<std::string> warnings;
   std::string sqlstate;  // of the error that ended the source
   std::string error;
   std::string hint;
 
-  void persist(engine::Archive& archive) {
-    archive(columns, packets, read_through, status.packets, status.dropped, status.bytes_done, status.bytes_total,
-            status.ended, status.down, warnings, sqlstate, error, hint);
-  }
+  void persist(engine::Archive& archive) { archive(columns, packets, status, warnings, sqlstate, error, hint); }
 };
 
 struct BufferHeader;
@@ -50,9 +48,9 @@ class Receiver {
   ~Receiver();
 
   void want(ColumnSet columns);
-  // The worker delivers what a device has seen until now, and ends.
+  // The worker ends, but first delivers what a device has seen until now.
   void ask_to_stop();
-  // Never waits. A worker that has died gives a message with an error.
+  // Never waits. Throws SourceError if the worker has failed or died.
   std::optional<Message> receive();
 
  private:

@@ -15,8 +15,10 @@ constexpr const char* kInsufficientPrivilege = "42501";
 constexpr const char* kSyntaxError = "42601";
 constexpr const char* kUndefinedObject = "42704";
 constexpr const char* kWrongObjectType = "42809";
+constexpr const char* kConfigurationLimitExceeded = "53400";
 constexpr const char* kProgramLimitExceeded = "54000";
 constexpr const char* kNotInPrerequisiteState = "55000";
+constexpr const char* kAdminShutdown = "57P01";
 constexpr const char* kIoError = "58030";
 constexpr const char* kUndefinedFile = "58P01";
 }  // namespace sqlstate

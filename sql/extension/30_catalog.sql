@@ -18,8 +18,9 @@ CREATE TABLE dsms.query_catalog (
 CREATE TABLE dsms.capture_catalog (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   relation regclass NOT NULL,
-  device text NOT NULL,
-  filter text
+  name text NOT NULL,
+  filter text,
+  is_device boolean NOT NULL
 );
 
 -- The attribute numbers that each query reads of each stored table.

@@ -1,4 +1,6 @@
-// Replaying files and capturing from devices.
+// Replaying files, following directories and capturing from devices.
+#include "api/capture.hpp"
+
 #include "api/call.hpp"
 #include "api/names.hpp"
 #include "api/waiting.hpp"
@@ -20,6 +22,7 @@ namespace dsms::api {
 namespace {
 
 namespace board = runtime::board;
+using capture::SourceKind;
 using runtime::RecordKind;
 using runtime::ReplayResult;
 
@@ -45,10 +48,43 @@ pg::StreamEntry packet_stream(const Call& call) {
       .hint("Make one with dsms.create_packet_stream().");
 }
 
-bool is_captured(Oid stream, const std::optional<std::string>& device) {
-  return std::ranges::any_of(pg::all_captures(), [&](const pg::CaptureEntry& capture) {
-    return capture.stream == stream && capture.device == device.value_or(capture.device);
-  });
+std::vector<pg::CaptureEntry> sources_of(Oid stream) {
+  std::vector<pg::CaptureEntry> sources = pg::all_captures();
+  std::erase_if(sources, [&](const pg::CaptureEntry& source) { return source.stream != stream; });
+  return sources;
+}
+
+pg::Error in_use(const pg::CaptureEntry& source) {
+  const std::string stream = pg::name_of(source.stream);
+  if (source.is_device) {
+    return pg::Error(ERRCODE_OBJECT_IN_USE, fmt::format("stream \"{}\" is being captured", stream))
+        .hint("Call dsms.stop_capture() first.");
+  }
+  return pg::Error(ERRCODE_OBJECT_IN_USE, fmt::format("stream \"{}\" is following \"{}\"", stream, source.name))
+      .hint("Call dsms.stop_following() first.");
+}
+
+void check_may_read_files() {
+  if (pg::call(has_privs_of_role, GetUserId(), ROLE_PG_READ_SERVER_FILES)) return;
+  throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied to read capture files")
+      .detail("Only roles with the privileges of pg_read_server_files may read the server's files.");
+}
+
+// One that lasts until it is stopped.
+void add_source(const pg::StreamEntry& stream, const capture::Task& task) {
+  try_to_open(task);
+  if (runtime::own_gate(stream).finished) runtime::log_stream_control(stream, RecordKind::kReset);
+  pg::system_sql("INSERT INTO dsms.capture_catalog (relation, name, filter, is_device) VALUES ($1, $2, $3, $4)",
+                 {stream.relation, task.name, task.filter, task.kind == SourceKind::kDevice});
+  runtime::log_event(RecordKind::kCatalog);
+}
+
+// Without a name, all of that kind. Returns whether there were any.
+bool remove_sources(Oid stream, bool is_device, const std::optional<std::string>& name) {
+  runtime::log_event(RecordKind::kCatalog);
+  return pg::system_sql(
+             "DELETE FROM dsms.capture_catalog WHERE relation = $1 AND is_device = $2 AND name = coalesce($3, name)",
+             {stream, is_device, name}) > 0;
 }
 
 void withdraw_replay(int /*code*/, Datum stream) {
@@ -87,24 +123,20 @@ ReplayResult run_replay(Oid stream, const runtime::ReplayRequest& request) {
 
 }  // namespace
 
+void refuse_if_fed(Oid stream) {
+  if (const auto sources = sources_of(stream); !sources.empty()) throw in_use(sources.front());
+}
+
 DSMS_FUNCTION(replay) {
   pg::call(PreventCommandIfReadOnly, "dsms.replay()");
-  if (!pg::call(has_privs_of_role, GetUserId(), ROLE_PG_READ_SERVER_FILES)) {
-    throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied to replay a file")
-        .detail("Only roles with the privileges of pg_read_server_files may read the server's files.");
-  }
+  check_may_read_files();
   const Oid stream = packet_stream(call).relation;
   check_can_wait("replay");
-  if (is_captured(stream, std::nullopt)) {
-    throw pg::Error(ERRCODE_OBJECT_IN_USE, fmt::format("stream \"{}\" is being captured", pg::name_of(stream)))
-        .hint("Call dsms.stop_capture() first.");
-  }
+  refuse_if_fed(stream);
   const runtime::ReplayRequest request{runtime::next_stamp(), call.text("path"),
                                        call.optional_text("filter").value_or(""), call.optional_number("speed"),
                                        call.flag("finish")};
-  if (request.speed && !(*request.speed > 0))
-    throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, "speed must be greater than zero");
-  try_to_open({false, request.path, request.filter, request.speed});
+  try_to_open({SourceKind::kFile, request.path, request.filter, request.speed});
 
   const ReplayResult result = run_replay(stream, request);
   runtime::wait_for_stage(runtime::Stage::kWritten);
@@ -118,30 +150,37 @@ DSMS_FUNCTION(replay) {
   call.set_result(result.packets);
 }
 
+DSMS_FUNCTION(start_following) {
+  check_may_read_files();
+  const pg::StreamEntry stream = packet_stream(call);
+  refuse_if_fed(stream.relation);
+  add_source(stream, {SourceKind::kDirectory, call.text("path"), call.optional_text("filter").value_or("")});
+}
+
+DSMS_FUNCTION(stop_following) {
+  const Oid stream = packet_stream(call).relation;
+  if (remove_sources(stream, false, std::nullopt)) return;
+  throw pg::Error(ERRCODE_UNDEFINED_OBJECT, fmt::format("stream \"{}\" is following no files", pg::name_of(stream)));
+}
+
 DSMS_FUNCTION(start_capture) {
   const pg::StreamEntry stream = packet_stream(call);
   const std::string device = call.text("device");
-  const std::optional<std::string> filter = call.optional_text("filter");
-  if (is_captured(stream.relation, device)) {
+  for (const pg::CaptureEntry& source : sources_of(stream.relation)) {
+    if (!source.is_device) throw in_use(source);
+    if (source.name != device) continue;
     throw pg::Error(ERRCODE_DUPLICATE_OBJECT,
                     fmt::format("stream \"{}\" already captures from \"{}\"", pg::name_of(stream.relation), device));
   }
-  try_to_open({true, device, filter.value_or(""), {}});
-  if (runtime::own_gate(stream).finished) runtime::log_stream_control(stream, RecordKind::kReset);
-  pg::system_sql("INSERT INTO dsms.capture_catalog (relation, device, filter) VALUES ($1, $2, $3)",
-                 {stream.relation, device, filter});
-  runtime::log_event(RecordKind::kCatalog);
+  add_source(stream, {SourceKind::kDevice, device, call.optional_text("filter").value_or("")});
 }
 
 DSMS_FUNCTION(stop_capture) {
   const Oid stream = packet_stream(call).relation;
   const std::optional<std::string> device = call.optional_text("device");
-  if (pg::system_sql("DELETE FROM dsms.capture_catalog WHERE relation = $1 AND device = coalesce($2, device)",
-                     {stream, device}) == 0) {
-    throw pg::Error(ERRCODE_UNDEFINED_OBJECT, fmt::format("stream \"{}\" has no capture{}", pg::name_of(stream),
-                                                          device ? fmt::format(" from \"{}\"", *device) : ""));
-  }
-  runtime::log_event(RecordKind::kCatalog);
+  if (remove_sources(stream, true, device)) return;
+  throw pg::Error(ERRCODE_UNDEFINED_OBJECT, fmt::format("stream \"{}\" has no capture{}", pg::name_of(stream),
+                                                        device ? fmt::format(" from \"{}\"", *device) : ""));
 }
 
 }  // namespace dsms::api

@@ -1,5 +1,6 @@
 // Moving, ending and resetting a stream's clock.
 #include "api/call.hpp"
+#include "api/capture.hpp"
 #include "api/names.hpp"
 #include "api/stream_writes.hpp"
 #include "pg/background.hpp"
@@ -14,11 +15,7 @@ using runtime::RecordKind;
 pg::StreamEntry stream_without_capture(const Call& call) {
   // A replay holds this lock too.
   const pg::StreamEntry stream = owned_stream(call.text("stream"), ShareUpdateExclusiveLock);
-  for (const pg::CaptureEntry& capture : pg::all_captures()) {
-    if (capture.stream != stream.relation) continue;
-    throw pg::Error(ERRCODE_OBJECT_IN_USE, fmt::format("stream \"{}\" is being captured", pg::name_of(stream.relation)))
-        .hint("Call dsms.stop_capture() first.");
-  }
+  refuse_if_fed(stream.relation);
   return stream;
 }
 

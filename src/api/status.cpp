@@ -82,9 +82,8 @@ DSMS_FUNCTION(source_status) {
     if (!may_see(source.stream)) continue;
     pg::Value progress = static_cast<double>(source.bytes_done) / std::max<uint64_t>(source.bytes_total, 1);
     progress.is_null = source.bytes_total == 0;
-    call.add_row({shown_name(source.stream), source.is_live ? "device" : "file", source.name,
-                  unless_empty(source.filter), source.state, source.packets, source.dropped, progress,
-                  unless_empty(source.last_error)});
+    call.add_row({shown_name(source.stream), source.kind, source.name, unless_empty(source.filter), source.state,
+                  source.packets, source.dropped, progress, unless_empty(source.last_error)});
   }
 }
 

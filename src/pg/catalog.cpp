@@ -155,10 +155,11 @@ std::vector<QueryEntry> all_queries(SnapshotData* snapshot) { return read_querie
 std::vector<CaptureEntry> all_captures(SnapshotData* snapshot) {
   std::vector<CaptureEntry> captures;
   const auto read = [&](const Row& row) {
-    captures.push_back({DatumGetInt64(row[0]), DatumGetObjectId(row[1]), text_of(row[2]), text_of(row[3])});
+    captures.push_back(
+        {DatumGetInt64(row[0]), DatumGetObjectId(row[1]), text_of(row[2]), text_of(row[3]), DatumGetBool(row[4])});
   };
-  system_sql("SELECT id, relation, device, coalesce(filter, '') FROM dsms.capture_catalog ORDER BY id", {}, read,
-             snapshot);
+  system_sql("SELECT id, relation, name, coalesce(filter, ''), is_device FROM dsms.capture_catalog ORDER BY id", {},
+             read, snapshot);
   return captures;
 }
 

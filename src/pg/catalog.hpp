@@ -50,8 +50,9 @@ struct QueryEntry {
 struct CaptureEntry {
   int64_t id = 0;
   Oid stream = InvalidOid;
-  std::string device;
+  std::string name;  // a device, or the path that is followed
   std::string filter;
+  bool is_device = true;
 };
 
 // Whether this database has the extension, and it is not being installed.

@@ -42,7 +42,7 @@ std::vector<Gap> losses_after(const std::vector<Oid>& relations, engine::Time ti
 // The loss of these rows of a stream.
 Gap gap_of(const Chunk& rows, const std::string& reason);
 
-// Extends the last one, if that has the same reason and reaches this far.
+// Extends the last one with the same reason, if that reaches this far.
 void record_gap(Oid relation, const Gap& gap);
 // Those with one of these reasons, or all.
 void end_gaps(Oid relation, engine::Time time, const std::vector<std::string>& reasons = {});

@@ -40,7 +40,7 @@ struct QueryStatus {
 
 struct SourceStatus {
   Oid stream = InvalidOid;
-  bool is_live = false;
+  std::string kind;
   std::string name;
   std::string filter;
   std::string state;
@@ -51,7 +51,7 @@ struct SourceStatus {
   uint64_t bytes_total = 0;
 
   void persist(engine::Archive& archive) {
-    archive(stream, is_live, name, filter, state, last_error, packets, dropped, bytes_done, bytes_total);
+    archive(stream, kind, name, filter, state, last_error, packets, dropped, bytes_done, bytes_total);
   }
 };
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "pg/guard.hpp"
+#include "pg/background.hpp"
 
 namespace dsms::runtime {
 
@@ -11,58 +11,63 @@ using engine::Time;
 bool LiveCapture::pump(Sequencer& sequencer, Stream& stream) {
   const Time now = sequencer.now();
   const capture::ColumnSet wanted = wanted_columns(sequencer, entry_.stream);
-  if (now >= retry_time()) {
-    try {
-      receiver_ = std::make_unique<capture::Receiver>(capture::Task{true, entry_.device, entry_.filter, {}}, wanted);
+  if ((wanted & ~std::exchange(wanted_, wanted)) != 0) is_ready_ = false;
+  const uint64_t packets_before = packets_;
+  const uint64_t dropped_before = dropped_;
+  const Time read_before = read_through_;
+  try {
+    if (now >= retry_time()) {
+      receiver_ = std::make_unique<capture::Receiver>(
+          capture::Task{capture::SourceKind::kDevice, entry_.name, entry_.filter}, wanted);
       read_through_ = now;
       dropped_by_worker_ = 0;
-    } catch (const capture::SourceError& error) {
-      fail(error.what(), now);
+      is_ready_ = false;
     }
+    while (receiver_ && packets_ - packets_before < kPacketsPerTurn) {
+      receiver_->want(wanted);
+      const std::optional<capture::Message> message = receiver_->receive();
+      if (!message) break;
+      take(stream, *message, now);
+    }
+  } catch (const capture::SourceError& error) {
+    receiver_ = nullptr;
+    retries_.fail(entry_.name, error, now);
+    enter(State::kFailed, now);
   }
-  const uint64_t before = packets_;
-  while (receiver_ && packets_ - before < kPacketsPerTurn) {
-    receiver_->want(wanted);
-    const std::optional<capture::Message> message = receiver_->receive();
-    if (!message) break;
-    take(stream, *message, now);
-  }
-  return packets_ > before;
+  if (dropped_ > dropped_before) record_drops(read_before, dropped_ - dropped_before);
+  if (has_ended()) end_gaps(entry_.stream, now, {outage()});
+  return packets_ > packets_before;
 }
 
 void LiveCapture::take(Stream& stream, const capture::Message& message, Time now) {
-  if (!message.sqlstate.empty()) return fail(message.error, now);
-  for (const std::string& warning : message.warnings) last_error_ = warning;
-  enter(message.status.down ? State::kDown : State::kRunning, message.read_through);
-  failures_ = 0;
+  const capture::SourceStatus& status = message.status;
+  for (const std::string& warning : message.warnings) retries_.warn(entry_.name, warning);
+  retries_.succeed();
+  const bool has_names = status.keeps_names || status.down || (wanted_ & ~capture::header_columns()) == 0;
+  is_ready_ |= (wanted_ & ~message.columns) == 0 && has_names;
+  enter(status.down ? State::kDown : State::kRunning, pg::now());
   add_packets(stream, message, now);
   packets_ += message.packets.size();
-  if (const uint64_t dropped = message.status.dropped - std::exchange(dropped_by_worker_, message.status.dropped)) {
-    // The kernel drops packets when its buffer is full, so they came after those that are being read.
-    record_gap(entry_.stream, {read_through_, std::max(now, message.read_through),
-                               fmt::format("packets were dropped on {}", entry_.device), dropped});
-    dropped_ += dropped;
-  }
-  read_through_ = std::max(read_through_, message.read_through);
-  if (message.status.ended) receiver_ = nullptr;
+  dropped_ += status.dropped - std::exchange(dropped_by_worker_, status.dropped);
+  read_through_ = std::max(read_through_, status.read_through);
+  if (status.ended) receiver_ = nullptr;
 }
 
-void LiveCapture::fail(const std::string& error, Time now) {
-  if (std::exchange(last_error_, error) != error) {
-    pg::report(LOG, pg::Error(ERRCODE_IO_ERROR, fmt::format("capture on \"{}\" failed: {}", entry_.device, error)));
-  }
-  receiver_ = nullptr;
-  retry_at_ = now + (engine::kSecond << std::min(failures_++, 5));
-  enter(State::kFailed, now);
+// The kernel does not say when it dropped them: after `from`, when all drops until then had been counted.
+void LiveCapture::record_drops(Time from, uint64_t count) const {
+  record_gap(entry_.stream, {from, pg::now(), fmt::format("packets were dropped on {}", entry_.name), count});
 }
+
+std::string LiveCapture::outage() const { return fmt::format("nothing could be captured on {}", entry_.name); }
 
 void LiveCapture::enter(State state, Time now) {
-  if (std::exchange(state_, state) == state) return;
-  const std::string reason = fmt::format("nothing could be captured on {}", entry_.device);
+  const State previous = std::exchange(state_, state);
+  if (state == previous) return;
   if (state == State::kRunning) {
-    end_gaps(entry_.stream, now, {reason, kNoCapture});
-  } else {
-    record_gap(entry_.stream, {read_through_, engine::kNever, reason, {}});
+    end_gaps(entry_.stream, now, {outage(), kNoCapture});
+  } else if (previous == State::kStarting || previous == State::kRunning) {
+    // What the kernel still held is lost with a worker that has died.
+    record_gap(entry_.stream, {read_through_ - capture::kKernelDelay, engine::kNever, outage(), {}});
   }
 }
 
@@ -72,9 +77,9 @@ void LiveCapture::stop() {
 }
 
 SourceStatus LiveCapture::status() const {
-  constexpr std::array kNames = {"starting", "running", "down", "failed"};
-  return {entry_.stream, true,     entry_.device, entry_.filter, kNames[static_cast<size_t>(state_)],
-          last_error_,   packets_, dropped_};
+  constexpr std::array kStates = {"starting", "running", "down", "failed"};
+  return {entry_.stream,         "device", entry_.name, entry_.filter, kStates[static_cast<size_t>(state_)],
+          retries_.last_error(), packets_, dropped_};
 }
 
 }  // namespace dsms::runtime

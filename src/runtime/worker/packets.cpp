@@ -22,7 +22,7 @@ capture::ColumnSet wanted_columns(Sequencer& sequencer, Oid stream) {
   capture::ColumnSet wanted = sequencer.streams().at(stream).entry().archive ? capture::header_columns() : 0;
   for (const Query* reader : sequencer.scheduler().readers_of(stream)) {
     if (reader->has_failed()) continue;
-    if (reader->plan() == nullptr) return (capture::ColumnSet{1} << capture::packet_columns().size()) - 1;
+    if (reader->plan() == nullptr) return capture::all_columns();
     for (const plan::Input& input : reader->plan()->inputs) {
       if (input.source.relation != stream) continue;
       for (const int column : input.columns)

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "runtime/worker/packets.hpp"
+#include "runtime/worker/file_reader.hpp"
 
 namespace dsms::runtime {
 
-// One call of dsms.replay. A file is its own log: after a crash, reading goes on from the checkpoint's place in it.
+// One call of dsms.replay.
 class Replay {
  public:
   Replay() = default;
@@ -12,28 +12,24 @@ class Replay {
 
   // Returns whether it got anything.
   bool pump(Sequencer& sequencer, Stream& stream);
-  bool has_begun() const { return begun_; }
-  bool has_ended() const { return ended_; }
+  bool has_begun() const { return reader_.has_begun(); }
+  bool has_ended() const { return state_ != State::kRunning; }
   const ReplayResult& result() const { return result_; }
   SourceStatus status(Oid stream) const;
 
-  void persist(engine::Archive& archive) { archive(request_, result_, begun_, ended_, bytes_done_, bytes_total_); }
+  void persist(engine::Archive& archive) { archive(request_, result_, reader_, state_); }
 
  private:
+  enum class State : uint8_t { kRunning, kFinished, kCancelled, kFailed };
+
   bool is_cancelled(Oid stream);
-  void take(Sequencer& sequencer, Stream& stream, const capture::Message& message);
-  void begin(Sequencer& sequencer, Stream& stream, const capture::Message& message);
-  void end(Sequencer& sequencer, Stream& stream);
+  void end(State state, Sequencer& sequencer, Stream& stream);
 
   ReplayRequest request_;
   ReplayResult result_;
-  std::unique_ptr<capture::Receiver> receiver_;
-  bool begun_ = false;
-  bool ended_ = false;
+  FileReader reader_;
+  State state_ = State::kRunning;
   bool has_caller_ = false;  // not after a crash
-  bool is_resumed_ = true;   // until the first message
-  uint64_t bytes_done_ = 0;
-  uint64_t bytes_total_ = 0;
 };
 
 }  // namespace dsms::runtime

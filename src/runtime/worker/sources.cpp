@@ -25,9 +25,20 @@ void Sources::load_catalog(SnapshotData* snapshot) {
   std::erase_if(replays_, [&](const auto& replay) { return sequencer_.find_stream(replay.first) == nullptr; });
   std::set<int64_t> current;
   for (const pg::CaptureEntry& entry : pg::all_captures(snapshot)) {
-    captures_.try_emplace(entry.id, entry, sequencer_.now());
+    if (sequencer_.find_stream(entry.stream) == nullptr) continue;
     current.insert(entry.id);
+    if (entry.is_device) {
+      captures_.try_emplace(entry.id, entry, sequencer_.now());
+    } else {
+      followers_[entry.id].set_entry(entry);
+    }
   }
+  for (auto& [id, follower] : followers_) {
+    const Stream* stream = sequencer_.find_stream(follower.stream());
+    if (stream != nullptr && !current.contains(id)) follower.stop(*stream);
+  }
+  replay_changed_ |=
+      std::erase_if(followers_, [&](const auto& follower) { return !current.contains(follower.first); }) > 0;
   for (auto& [id, capture] : captures_) {
     if (!current.contains(id)) capture.stop();
   }
@@ -43,6 +54,11 @@ bool Sources::pump() {
     replay_changed_ |= before != std::pair(replay.has_begun(), replay.has_ended());
   }
   has_answers_ |= replay_changed_;
+  for (auto& [id, follower] : followers_) {
+    const bool had_begun = follower.has_begun();
+    got_any |= follower.pump(sequencer_, sequencer_.streams().at(follower.stream()));
+    replay_changed_ |= follower.has_begun() != had_begun;
+  }
   for (auto& [id, capture] : captures_) {
     Stream& stream = sequencer_.streams().at(capture.stream());
     if (!capture.is_stopping()) stream.go_live(sequencer_.now());
@@ -79,22 +95,30 @@ void Sources::answer_replays() {
 }
 
 bool Sources::is_replaying() const {
-  return std::ranges::any_of(replays_, [](const auto& replay) { return !replay.second.has_ended(); });
+  return !followers_.empty() ||
+         std::ranges::any_of(replays_, [](const auto& replay) { return !replay.second.has_ended(); });
 }
 
 bool Sources::is_changing() const {
   return std::ranges::any_of(captures_, [](const auto& capture) { return capture.second.is_changing(); });
 }
 
+bool Sources::has_caught_up(engine::Time time) const {
+  return std::ranges::all_of(followers_, [&](const auto& follower) { return follower.second.has_caught_up(time); });
+}
+
 engine::Time Sources::next_wake() const {
   engine::Time wake = engine::kNever;
   for (const auto& [id, capture] : captures_) wake = std::min(wake, capture.retry_time());
+  for (const auto& [id, follower] : followers_) wake = std::min(wake, follower.retry_time());
   return wake;
 }
 
 std::vector<SourceStatus> Sources::status() const {
   std::vector<SourceStatus> all;
+  all.reserve(replays_.size() + followers_.size() + captures_.size());
   for (const auto& [stream, replay] : replays_) all.push_back(replay.status(stream));
+  for (const auto& [id, follower] : followers_) all.push_back(follower.status());
   for (const auto& [id, capture] : captures_) {
     if (!capture.is_stopping()) all.push_back(capture.status());
   }

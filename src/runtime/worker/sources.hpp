@@ -1,11 +1,12 @@
 #pragma once
 
+#include "runtime/worker/follower.hpp"
 #include "runtime/worker/live_capture.hpp"
 #include "runtime/worker/replay.hpp"
 
 namespace dsms::runtime {
 
-// All replays and live captures of a database.
+// All replays, followed directories and live captures of a database.
 class Sources {
  public:
   explicit Sources(Sequencer& sequencer) : sequencer_(sequencer) {}
@@ -22,19 +23,22 @@ class Sources {
   void answer_replays();
 
   bool is_replaying() const;
-  // Whether a replay has started or ended since this was last asked. Only a checkpoint can record that.
+  // Whether the reading of files has started or ended since this was last asked. Only a checkpoint can record that.
   bool take_replay_change() { return std::exchange(replay_changed_, false); }
   bool is_changing() const;
+  // Whether followed directories have been read as far as they had been written by then.
+  bool has_caught_up(engine::Time time) const;
   engine::Time next_wake() const;
   std::vector<SourceStatus> status() const;
 
-  void persist(engine::Archive& archive) { archive(replays_); }
+  void persist(engine::Archive& archive) { archive(replays_, followers_); }
 
  private:
   void hold_clocks();
 
   Sequencer& sequencer_;
   std::map<Oid, Replay> replays_;  // each stream's last
+  std::map<int64_t, Follower> followers_;
   std::map<int64_t, LiveCapture> captures_;
   bool replay_changed_ = false;
   bool has_answers_ = true;

@@ -258,6 +258,7 @@ Time Worker::serve_waiters() {
       const auto leaves = waiter.stage == Stage::kSynced ? sequencer_.leaves_instants(waiter.time) : std::nullopt;
       wake = std::min(wake, leaves.value_or(kNever));
       if (leaves || sources_.is_changing()) return false;
+      if (waiter.stage == Stage::kSynced && !sources_.has_caught_up(waiter.time)) return false;
       waiter.sequence = sequencer_.scheduler().sequence();
     }
     if (waiter.sequence && !sequencer_.scheduler().has_settled(*waiter.sequence)) return false;
