@@ -1,5 +1,6 @@
 
--- The extension's own tables. Users have no rights to them, and dumps leave them out.
+-- The extension's own tables. Users have no rights to them, and dumps leave them out. A logged table that is
+-- updated or deleted from needs a primary key, since a publication FOR ALL TABLES includes it.
 
 -- Made from the triggers that register queries.
 CREATE TABLE dsms.query_catalog (
@@ -61,7 +62,7 @@ CREATE TABLE dsms.checkpoint (
 ALTER TABLE dsms.checkpoint ALTER data SET STORAGE EXTERNAL;
 
 CREATE TABLE dsms.epoch_log (
-  number bigint GENERATED ALWAYS AS IDENTITY,
+  number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   data bytea NOT NULL
 );
 

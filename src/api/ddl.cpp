@@ -2,9 +2,11 @@
 
 #include <set>
 
+#include "api/databases.hpp"
 #include "api/output_tables.hpp"
 #include "api/registration.hpp"
 #include "pg/guard.hpp"
+#include "pg/identity.hpp"
 #include "pg/sql.hpp"
 #include "runtime/input/following.hpp"
 #include "runtime/input/writer.hpp"
@@ -18,8 +20,9 @@ extern "C" {
 #include <catalog/namespace.h>
 #include <catalog/objectaccess.h>
 #include <catalog/pg_class_d.h>
+#include <catalog/pg_foreign_table_d.h>
+#include <catalog/pg_inherits.h>
 #include <catalog/pg_trigger_d.h>
-#include <commands/dbcommands.h>
 #include <commands/defrem.h>
 #include <commands/extension.h>
 #include <foreign/foreign.h>
@@ -40,6 +43,7 @@ struct Changes {
   std::set<Oid> altered;
   std::vector<Oid> dropped;
   bool dropped_stream = false;
+  bool dropped_child = false;
   bool dropped_trigger = false;
 };
 Changes changes;
@@ -53,7 +57,9 @@ void on_access(ObjectAccessType access, Oid catalog, Oid object, int column, voi
   const bool drops = access == OAT_DROP;
   if (drops && (static_cast<ObjectAccessDrop*>(argument)->dropflags & PERFORM_DELETION_INTERNAL) != 0) return;
   changes.dropped_trigger |= drops && catalog == TriggerRelationId;
-  if (catalog != RelationRelationId || (!drops && access != OAT_POST_ALTER && access != OAT_POST_CREATE)) return;
+  // A foreign table's options are in a catalog of their own.
+  const bool is_relation = catalog == RelationRelationId || catalog == ForeignTableRelationId;
+  if (!is_relation || (!drops && access != OAT_POST_ALTER && access != OAT_POST_CREATE)) return;
   // A new relation cannot be looked up yet.
   const char kind = get_rel_relkind(object);
   if (kind == RELKIND_INDEX || (kind != 0 && get_rel_persistence(object) == RELPERSISTENCE_TEMP)) return;
@@ -63,6 +69,7 @@ void on_access(ObjectAccessType access, Oid catalog, Oid object, int column, voi
     } else {
       changes.dropped.push_back(object);
       changes.dropped_stream |= pg::is_stream(object);
+      changes.dropped_child |= pg::call(has_superclass, object);
     }
   });
 }
@@ -94,7 +101,9 @@ void follow_rename(const RenameStmt& rename) {
   }
 }
 
-void clean_up(const std::vector<Oid>& dropped) {
+void clean_up(std::vector<Oid> dropped) {
+  // A statement that failed, and was rolled back to a savepoint, leaves its drops in the list.
+  std::erase_if(dropped, [](Oid relation) { return pg::owner_of(relation) != InvalidOid; });
   for (const char* table : {"rejected_log", "gap_log", "capture_catalog", "archive"}) {
     pg::system_sql(fmt::format("DELETE FROM dsms.{} WHERE relation = ANY ($1)", table), {dropped});
   }
@@ -127,12 +136,18 @@ bool may_add_to_table_tree(const Node* statement) {
                                             reinterpret_cast<const CreateStmt*>(statement)->inhRelations != NIL);
 }
 
+bool may_cascade(const Node* statement) {
+  return !IsA(statement, DropStmt) || reinterpret_cast<const DropStmt*>(statement)->behavior == DROP_CASCADE;
+}
+
 void after_ddl(const Node* statement, const Changes& done, bool is_top_level) {
   pg::call(CommandCounterIncrement);
   if (IsA(statement, CreateTrigStmt))
     read_registration(*reinterpret_cast<const CreateTrigStmt*>(statement), is_top_level);
+  // pg_upgrade copies the extension's tables as they were.
+  if (IsBinaryUpgrade) return;
   if (IsA(statement, RenameStmt)) follow_rename(*reinterpret_cast<const RenameStmt*>(statement));
-  if (!done.dropped.empty() || done.dropped_trigger) forget_dropped_queries();
+  if (!done.dropped.empty() || done.dropped_trigger) forget_dropped_queries(may_cascade(statement));
   if (!done.dropped.empty()) clean_up(done.dropped);
 
   bool is_news = done.dropped_stream;
@@ -144,7 +159,8 @@ void after_ddl(const Node* statement, const Changes& done, bool is_top_level) {
       check_output_table(*query);
     }
   }
-  if (!done.dropped.empty() || may_add_to_table_tree(statement)) runtime::refresh_following(!done.dropped.empty());
+  if (done.dropped_child || done.dropped_trigger || may_add_to_table_tree(statement))
+    runtime::refresh_following(done.dropped_child);
   if (may_affect_queries(statement) && pg::has_queries()) {
     if (const RangeVar* view = replaced_view(statement)) restart_readers_of_view(relation_of(view));
     refresh_owners();
@@ -153,37 +169,10 @@ void after_ddl(const Node* statement, const Changes& done, bool is_top_level) {
   if (is_news) runtime::log_event(runtime::RecordKind::kCatalog);
 }
 
-// The database that must have no other session for the statement to run.
-const char* database_to_vacate(const Node* statement) {
-  if (IsA(statement, DropdbStmt)) return reinterpret_cast<const DropdbStmt*>(statement)->dbname;
-  if (const auto* rename = reinterpret_cast<const RenameStmt*>(statement); IsA(statement, RenameStmt)) {
-    return rename->renameType == OBJECT_DATABASE ? rename->subname : nullptr;
-  }
-  if (const auto* alter = reinterpret_cast<const AlterDatabaseStmt*>(statement); IsA(statement, AlterDatabaseStmt)) {
-    for (const DefElem* option : pg::Elements<DefElem>(alter->options)) {
-      if (strcmp(option->defname, "tablespace") == 0) return alter->dbname;
-    }
-  }
-  if (!IsA(statement, CreatedbStmt)) return nullptr;
-  for (DefElem* option : pg::Elements<DefElem>(reinterpret_cast<const CreatedbStmt*>(statement)->options)) {
-    if (strcmp(option->defname, "template") == 0 && option->arg != nullptr) return pg::call(defGetString, option);
-  }
-  return "template1";
-}
-
-void before_statement(const Node* statement) {
-  const char* name = database_to_vacate(statement);
-  if (name == nullptr) return;
-  const bool is_allowed = pg::system_sql(R"(
-      SELECT FROM pg_database WHERE datname = $1 AND (pg_has_role($2::oid, datdba, 'USAGE')
-        OR $3 AND datistemplate AND (SELECT rolcreatedb FROM pg_roles WHERE oid = $2::oid)))",
-                                         {name, GetUserId(), IsA(statement, CreatedbStmt)}) > 0;
-  if (is_allowed) runtime::stop_worker(pg::call(get_database_oid, name, true));
-}
-
 void after_statement(const Node* statement, bool is_top_level) {
   const Changes done = std::exchange(changes, {});
   has_made_database |= IsA(statement, CreatedbStmt);
+  if (IsA(statement, CreateSubscriptionStmt) || IsA(statement, AlterSubscriptionStmt)) unsubscribe_own_tables();
   if (IsA(statement, TransactionStmt)) {
     const bool commits = reinterpret_cast<const TransactionStmt*>(statement)->kind == TRANS_STMT_COMMIT_PREPARED;
     if (commits && pg::is_installed()) runtime::wake_worker();
@@ -206,7 +195,7 @@ void on_utility(PlannedStmt* plan, const char* text, bool read_only_tree, Proces
   const Node* statement = plan->utilityStmt;
   const bool is_watched = context != PROCESS_UTILITY_SUBCOMMAND && !IsA(statement, CallStmt) &&
                           !IsA(statement, DoStmt) && !IsA(statement, VacuumStmt) && !IsA(statement, DiscardStmt);
-  if (is_watched) pg::entry([&] { before_statement(statement); });
+  if (is_watched) pg::entry([&] { make_way_for(statement); });
   (next_utility_hook != nullptr ? next_utility_hook : standard_ProcessUtility)(
       plan, text, read_only_tree, context, parameters, environment, receiver, completion);
   if (is_watched) pg::entry([&] { after_statement(statement, context == PROCESS_UTILITY_TOPLEVEL); });

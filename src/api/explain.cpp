@@ -72,8 +72,8 @@ DSMS_FUNCTION(operator_status) {
     try {
       pg::in_subtransaction([&] { operators = operators_of(query); });
     } catch (const pg::Error& error) {
-      // A query whose owner has lost a right has no plan, and dsms.queries says so.
-      if (error.sqlstate() != ERRCODE_INSUFFICIENT_PRIVILEGE) throw;
+      // A query that can no longer be planned has failed, and dsms.queries says why.
+      if (error.sqlstate() == ERRCODE_QUERY_CANCELED) throw;
     }
     for (size_t i = 0; operators.size() == statistics.size() && i < operators.size(); ++i) {
       call.add_row({shown_name(query.output), static_cast<int>(i + 1), operators[i].depth, operators[i].name,

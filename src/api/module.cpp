@@ -1,5 +1,6 @@
 // What happens as the server loads the library.
 #include "api/ddl.hpp"
+#include "cql/settings.hpp"
 #include "pg/guard.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/settings.hpp"
@@ -18,11 +19,11 @@ PGDLLEXPORT void _PG_init() {
       throw pg::Error(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "stream_dsms must be loaded as the server starts")
           .hint("Add stream_dsms to shared_preload_libraries, and restart the server.");
     }
+    cql::define_settings();
     runtime::define_settings();
     runtime::request_shared_memory();
     // pg_upgrade copies tables' files, so nothing may write to them meanwhile.
-    if (IsBinaryUpgrade) return;
-    runtime::register_launcher();
+    if (!IsBinaryUpgrade) runtime::register_launcher();
     api::watch_ddl();
   });
 }

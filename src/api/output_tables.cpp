@@ -3,6 +3,13 @@
 #include "pg/guard.hpp"
 #include "pg/sql.hpp"
 
+extern "C" {
+#include <access/xact.h>
+#include <catalog/dependency.h>
+#include <catalog/pg_inherits.h>
+#include <catalog/pg_trigger_d.h>
+}
+
 namespace dsms::api {
 
 namespace {
@@ -55,6 +62,7 @@ Oid create_output_table(const NewName& name, const pg::QueryEntry& query) {
         fmt::format("CREATE TRIGGER dsms_refuse_write BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {} "
                     "EXECUTE FUNCTION dsms.refuse_write()",
                     table));
+    pg::user_sql(fmt::format("ALTER TABLE {} ENABLE ALWAYS TRIGGER dsms_refuse_write", table));
   }
   return name.holder();
 }
@@ -79,6 +87,12 @@ void extend_output_table(const pg::QueryEntry& query, Oid old_definition) {
 }
 
 void check_output_table(const pg::QueryEntry& query) {
+  if (!query.is_stream && pg::call(has_superclass, query.output)) {
+    throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                    fmt::format("table \"{}\", which a continuous query keeps current, cannot have a parent",
+                                pg::name_of(query.output)))
+        .detail("Writes to the parent would change it.");
+  }
   const std::vector<Column> needed = result_columns(query.definition, query.is_stream);
   const std::vector<Column> present = columns_of(query.output);
   for (size_t i = 0; i < needed.size(); ++i) {
@@ -91,12 +105,15 @@ void check_output_table(const pg::QueryEntry& query) {
   }
 }
 
-void release_output_table(const pg::QueryEntry& query) {
-  std::vector<std::string> triggers;
-  pg::system_sql("SELECT tgname::text FROM pg_trigger WHERE tgrelid = $1 AND tgfoid = 'dsms.refuse_write'::regproc",
-                 {query.output}, [&](const pg::Row& row) { triggers.push_back(pg::text_of(row[0])); });
-  for (const std::string& trigger : triggers) {
-    pg::user_sql(fmt::format("DROP TRIGGER {} ON {}", pg::quoted(trigger), pg::qualified_name(query.output)));
+void release_output_table(Oid table) {
+  std::vector<ObjectAddress> triggers;
+  pg::system_sql("SELECT oid FROM pg_trigger WHERE tgrelid = $1 AND tgfoid = 'dsms.refuse_write'::regproc", {table},
+                 [&](const pg::Row& row) {
+                   triggers.push_back({TriggerRelationId, DatumGetObjectId(row[0]), 0});
+                 });
+  for (const ObjectAddress& trigger : triggers) {
+    pg::call(performDeletion, &trigger, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+    pg::call(CommandCounterIncrement);
   }
 }
 

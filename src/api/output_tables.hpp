@@ -15,6 +15,6 @@ void extend_output_table(const pg::QueryEntry& query, Oid old_definition);
 void check_output_table(const pg::QueryEntry& query);
 
 // Makes it an ordinary table.
-void release_output_table(const pg::QueryEntry& query);
+void release_output_table(Oid table);
 
 }  // namespace dsms::api

@@ -33,6 +33,8 @@ Oid store_definition(const cql::Definition& definition, const NewName& name) {
                           pg::call(ChooseRelationName, name.name.c_str(), nullptr, "cql", name.schema, false));
 }
 
+void drop_definition(const pg::QueryEntry& query) { pg::user_sql("DROP VIEW " + pg::qualified_name(query.definition)); }
+
 void take_options(const Call& call, pg::QueryEntry& query) {
   if (const auto keep = call.optional_duration("keep")) query.keep = keep;
   query.notify = call.optional_flag("notify").value_or(query.notify);
@@ -73,7 +75,7 @@ void replace_definition(pg::QueryEntry& query, const pg::QueryEntry& old) {
   write_registration(query);
   extend_output_table(query, old.definition);
   const std::string view_name = pg::name_of(old.definition);
-  pg::drop_relation("VIEW", old.definition, false);
+  drop_definition(old);
   pg::user_sql(fmt::format("ALTER VIEW {} RENAME TO {}", pg::qualified_name(query.definition), pg::quoted(view_name)));
 }
 
@@ -121,16 +123,8 @@ DSMS_FUNCTION(register_query) {
 
 DSMS_FUNCTION(unregister_query) {
   const pg::QueryEntry query = owned_query(call.text("name"), kQueryLock);
-  for (const pg::QueryEntry& reader : pg::all_queries()) {
-    if (std::ranges::find(reader.inputs, query.output) == reader.inputs.end()) continue;
-    throw pg::Error(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                    fmt::format("cannot unregister query \"{}\" because query \"{}\" reads it",
-                                pg::name_of(query.output), pg::name_of(reader.output)))
-        .hint("Unregister that one first.");
-  }
   wait_for_results();
-  pg::drop_relation("VIEW", query.definition, false);
-  release_output_table(query);
+  drop_definition(query);
 }
 
 DSMS_FUNCTION(alter_query) {

@@ -2,6 +2,7 @@
 
 #include "api/call.hpp"
 #include "api/names.hpp"
+#include "api/output_tables.hpp"
 #include "pg/identity.hpp"
 #include "pg/sql.hpp"
 #include "runtime/input/following.hpp"
@@ -16,6 +17,7 @@ extern "C" {
 #include <catalog/pg_class_d.h>
 #include <commands/tablecmds.h>
 #include <commands/trigger.h>
+#include <miscadmin.h>
 #include <utils/lsyscache.h>
 #include <utils/rel.h>
 }
@@ -107,6 +109,27 @@ void check_no_cycle(const pg::QueryEntry& query) {
                   fmt::format("continuous query \"{}\" would read its own results", pg::name_of(query.output)));
 }
 
+// So that DROP TABLE takes the view too.
+void tie_view_to_table(const pg::QueryEntry& query) {
+  const ObjectAddress view{RelationRelationId, query.definition, 0};
+  const ObjectAddress table{RelationRelationId, query.output, 0};
+  pg::call(recordDependencyOn, &view, &table, DEPENDENCY_AUTO);
+}
+
+void drop_reader(const pg::QueryEntry& reader, Oid input, bool may_cascade) {
+  if (!may_cascade) {
+    throw pg::Error(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                    fmt::format("cannot unregister query \"{}\" because query \"{}\" reads it", pg::name_of(input),
+                                pg::name_of(reader.output)))
+        .hint("Unregister that one first.");
+  }
+  pg::report(NOTICE,
+             pg::Error(ERRCODE_SUCCESSFUL_COMPLETION, "drop cascades to view " + shown_name(reader.definition)));
+  const ObjectAddress view{RelationRelationId, reader.definition, 0};
+  pg::call(performDeletion, &view, DROP_CASCADE, 0);
+  pg::call(CommandCounterIncrement);
+}
+
 }  // namespace
 
 void write_registration(const pg::QueryEntry& query) {
@@ -129,6 +152,8 @@ void read_registration(const CreateTrigStmt& trigger, bool is_restore) {
   query.definition = pg::call(RangeVarGetRelidExtended, trigger.relation, NoLock, 0, nullptr, nullptr);
   const std::vector<Oid> outputs = relations_from(kRegisteredTables, {query.definition});
   if (outputs.size() == 1) query.output = outputs.front();
+  // pg_upgrade brings the catalog's row along.
+  if (IsBinaryUpgrade) return tie_view_to_table(query);
   for (const String* option : pg::Elements<String>(trigger.args)) set_option(query, option->sval);
   query.inputs = inputs_of(query.definition);
   check_registration(query);
@@ -140,15 +165,14 @@ void read_registration(const CreateTrigStmt& trigger, bool is_restore) {
                   query.settings, query.inputs, pg::interval_or_null(query.keep), query.notify, query.paused});
   if (before && before->definition == query.definition) return runtime::log_event(runtime::RecordKind::kCatalog);
 
-  const ObjectAddress view{RelationRelationId, query.definition, 0};
-  const ObjectAddress table{RelationRelationId, query.output, 0};
-  pg::call(recordDependencyOn, &view, &table, DEPENDENCY_AUTO);
+  tie_view_to_table(query);
   if (!is_restore) return;
-  runtime::begin_restore();
+  check_output_table(query);
+  runtime::begin_restore(query.output);
   runtime::log_event(runtime::RecordKind::kRegister, query.output);
 }
 
-void forget_dropped_queries() {
+void forget_dropped_queries(bool may_cascade) {
   std::vector<std::pair<Oid, Oid>> dropped;
   pg::system_sql(kForget, {},
                  [&](const pg::Row& row) { dropped.emplace_back(DatumGetObjectId(row[0]), DatumGetObjectId(row[1])); });
@@ -156,19 +180,20 @@ void forget_dropped_queries() {
   for (const auto& [output, definition] : dropped) {
     runtime::unfollow_tables(output);
     runtime::log_event(runtime::RecordKind::kCatalog);
-    if (pg::owner_of(definition) != InvalidOid) continue;
-    for (const Oid reader :
-         relations_from("SELECT definition FROM dsms.query_catalog WHERE $1 = ANY (inputs)", {output})) {
-      if (pg::owner_of(reader) == InvalidOid) continue;
-      pg::report(NOTICE,
-                 pg::Error(ERRCODE_SUCCESSFUL_COMPLETION, fmt::format("drop cascades to view {}", shown_name(reader))));
-      const ObjectAddress view{RelationRelationId, reader, 0};
-      pg::call(performDeletion, &view, DROP_CASCADE, 0);
-      pg::call(CommandCounterIncrement);
-      has_cascaded = true;
+    // A restore with --clean drops the triggers first, and expects to find all else.
+    const bool has_view = pg::owner_of(definition) != InvalidOid;
+    if (!has_view) release_output_table(output);
+    for (const pg::QueryEntry& reader : pg::all_queries()) {
+      if (std::ranges::count(reader.inputs, output) == 0 || pg::owner_of(reader.definition) == InvalidOid) continue;
+      if (has_view) {
+        runtime::log_event(runtime::RecordKind::kRegister, reader.output);
+      } else {
+        drop_reader(reader, output, may_cascade);
+        has_cascaded = true;
+      }
     }
   }
-  if (has_cascaded) forget_dropped_queries();
+  if (has_cascaded) forget_dropped_queries(true);
 }
 
 void restart_readers_of_view(Oid view) {

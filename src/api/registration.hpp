@@ -16,7 +16,7 @@ void write_registration(const pg::QueryEntry& query);
 void read_registration(const CreateTrigStmt& trigger, bool is_restore);
 
 // Forgets the queries that have lost their table, view or trigger. A query goes with the view of one that it reads.
-void forget_dropped_queries();
+void forget_dropped_queries(bool may_cascade);
 // After the view has been replaced.
 void restart_readers_of_view(Oid view);
 // Gives each query's view the owner of its table.

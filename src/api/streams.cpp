@@ -3,6 +3,7 @@
 
 #include "api/call.hpp"
 #include "api/names.hpp"
+#include "api/waiting.hpp"
 #include "capture_worker/decode/columns.hpp"
 #include "pg/sql.hpp"
 
@@ -125,6 +126,8 @@ DSMS_FUNCTION(alter_stream) {
   }
   for (const auto& [option, value] : given) changes += fmt::format(", ADD {} {}", option, pg::literal(value));
   if (changes.empty()) return;
+  // Rows that have been committed come under the old options.
+  wait_for_status();
   pg::user_sql(fmt::format("ALTER FOREIGN TABLE {} OPTIONS ({})", pg::qualified_name(stream), changes.substr(2)));
 }
 

@@ -7,6 +7,7 @@
 #include "pg/sql.hpp"
 
 extern "C" {
+#include <access/reloptions.h>
 #include <catalog/namespace.h>
 #include <catalog/pg_class_d.h>
 #include <catalog/pg_type_d.h>
@@ -25,8 +26,11 @@ namespace {
 constexpr std::array kKindNames = {"arrival_time", "event_time", "packets"};
 constexpr std::array kOnLateNames = {"error", "set_aside", "admit"};
 constexpr std::array kBooleanNames = {"false", "true"};
-constexpr const char* kStreams =
-    "SELECT ftrelid FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE srvname = $1";
+constexpr const char* kStreams = R"(
+  SELECT ftrelid, ftoptions, attnum::int
+  FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
+    JOIN pg_attribute ON attrelid = ftrelid AND 'time_column=' || attname = ANY (ftoptions)
+  WHERE srvname = $1)";
 
 template <typename T>
 T choice(std::string_view option, const std::string& value, std::span<const char* const> choices) {
@@ -40,6 +44,11 @@ T choice(std::string_view option, const std::string& value, std::span<const char
 }
 
 int find_time_column(Oid relation, const std::string& name) {
+  if (name.empty()) {
+    throw Error(ERRCODE_FDW_OPTION_NAME_NOT_FOUND,
+                fmt::format("stream \"{}\" needs the option time_column", name_of(relation)))
+        .hint("Make streams with dsms.create_stream().");
+  }
   const AttrNumber column = call(get_attnum, relation, name.c_str());
   if (column <= 0) {
     throw Error(ERRCODE_UNDEFINED_COLUMN,
@@ -50,6 +59,13 @@ int find_time_column(Oid relation, const std::string& name) {
   throw Error(ERRCODE_DATATYPE_MISMATCH, fmt::format("time column \"{}\" of stream \"{}\" cannot have type {}", name,
                                                      name_of(relation), call(format_type_be, type)))
       .hint("Declare it as timestamptz.");
+}
+
+StreamEntry stream_with(Oid relation, const List* options) {
+  StreamEntry stream;
+  stream.relation = relation;
+  for (DefElem* option : Elements<DefElem>(options)) stream.set_option(option->defname, call(defGetString, option));
+  return stream;
 }
 
 std::vector<QueryEntry> read_queries(const std::string& condition, const std::vector<Value>& arguments,
@@ -121,25 +137,20 @@ bool is_stream(Oid relation) {
 
 std::optional<StreamEntry> find_stream(Oid relation) {
   if (!is_stream(relation)) return std::nullopt;
-  StreamEntry stream;
-  stream.relation = relation;
-  for (DefElem* option : Elements<DefElem>(call(GetForeignTable, relation)->options)) {
-    stream.set_option(option->defname, call(defGetString, option));
-  }
+  StreamEntry stream = stream_with(relation, call(GetForeignTable, relation)->options);
   stream.time_column = find_time_column(relation, stream.time_column_name);
   return stream;
 }
 
 bool has_streams() { return system_sql(fmt::format("{} LIMIT 1", kStreams), {kStreamServer}) > 0; }
 
+// In one statement, since no lock keeps the streams from changing.
 std::vector<StreamEntry> all_streams() {
-  std::vector<Oid> relations;
-  system_sql(fmt::format("{} ORDER BY 1", kStreams), {kStreamServer},
-             [&](const Row& row) { relations.push_back(DatumGetObjectId(row[0])); });
   std::vector<StreamEntry> streams;
-  for (const Oid relation : relations) {
-    if (const auto stream = find_stream(relation)) streams.push_back(*stream);
-  }
+  system_sql(fmt::format("{} ORDER BY 1", kStreams), {kStreamServer}, [&](const Row& row) {
+    streams.push_back(stream_with(DatumGetObjectId(row[0]), call(untransformRelOptions, row[1])));
+    streams.back().time_column = DatumGetInt32(row[2]);
+  });
   return streams;
 }
 

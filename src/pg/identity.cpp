@@ -37,6 +37,7 @@ constexpr std::array kFixedSettings = {
     "xmloption",
     "dsms.batch_rows",
     "dsms.constant_hash",
+    "dsms.force_general_operator",
 };
 
 std::string explicit_search_path() {

@@ -4,6 +4,7 @@
 #include "pg/identity.hpp"
 
 extern "C" {
+#include <access/xact.h>
 #include <executor/spi.h>
 #include <utils/snapmgr.h>
 }
@@ -15,6 +16,9 @@ namespace {
 void check(int result) {
   if (result < 0) throw Error(ERRCODE_INTERNAL_ERROR, SPI_result_code_string(result));
 }
+
+// A stream can be read in a parallel plan, where only the catalog's snapshot may be renewed.
+Snapshot fresh_snapshot() { return IsInParallelMode() ? GetCatalogSnapshot(InvalidOid) : GetLatestSnapshot(); }
 
 struct Parameters {
   explicit Parameters(const std::vector<Value>& arguments) : count(static_cast<int>(arguments.size())) {
@@ -48,9 +52,9 @@ uint64_t system_sql(const std::string& statement, const std::vector<Value>& argu
     check(call(SPI_connect));
     SPIPlanPtr plan = call(SPI_prepare, statement.c_str(), parameters.count, parameters.types.data());
     // Registered, so that TOAST values can be read until the end.
-    Snapshot view = call([&] { return RegisterSnapshot(snapshot != nullptr ? snapshot : GetLatestSnapshot()); });
+    Snapshot view = call([&] { return RegisterSnapshot(snapshot != nullptr ? snapshot : fresh_snapshot()); });
     check(call(SPI_execute_snapshot, plan, parameters.values.data(), parameters.nulls.data(), view, InvalidSnapshot,
-               false, true, 0));
+               IsInParallelMode(), true, 0));
     count = SPI_processed;
     const SPITupleTable* rows = SPI_tuptable;
     for (uint64_t i = 0; read && i < count; ++i) read(Row(rows->vals[i], rows->tupdesc));

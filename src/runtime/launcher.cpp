@@ -16,6 +16,9 @@ extern "C" {
 #include <access/xact.h>
 #include <catalog/pg_database.h>
 #include <miscadmin.h>
+#include <storage/lmgr.h>
+#include <storage/proc.h>
+#include <storage/procarray.h>
 #include <tcop/tcopprot.h>
 #include <utils/snapmgr.h>
 #include <utils/timestamp.h>
@@ -27,6 +30,8 @@ namespace {
 
 using engine::kSecond;
 using engine::Time;
+
+constexpr engine::Duration kExitPatience = 30 * kSecond;
 
 class Launcher {
  public:
@@ -40,6 +45,8 @@ class Launcher {
       while (!unvisited_.empty() && LockedControl()->want(*unvisited_.begin())) unvisited_.erase(unvisited_.begin());
       Time wake = engine::kNever;
       for (const Oid database : databases_to_tend()) wake = std::min(wake, tend(database));
+      // Slots may have come free for databases that found none.
+      if (!unvisited_.empty()) wake = std::min(wake, GetCurrentTimestamp() + kSecond / 10);
       pg::sleep_until(wake);
     }
   }
@@ -48,6 +55,7 @@ class Launcher {
   struct Worker {
     BackgroundWorkerHandle* handle = nullptr;
     Time not_before = engine::kBeginning;
+    Time starved_until = engine::kBeginning;  // until then, more tries count as one failure
   };
 
   void list_databases() {
@@ -57,7 +65,8 @@ class Launcher {
       Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
       TableScanDesc scan = table_beginscan_catalog(catalog, 0, nullptr);
       while (HeapTuple tuple = heap_getnext(scan, ForwardScanDirection)) {
-        const auto* database = reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple));
+        auto* database = reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple));
+        if (database_is_invalid_form(database)) continue;
         all.insert(database->oid);
         if (database->datallowconn && !known_.contains(database->oid)) unvisited_.insert(database->oid);
       }
@@ -86,8 +95,8 @@ class Launcher {
     if (const LockedControl locked; const WorkerSlot* found = locked->find(database)) slot = *found;
     if (worker.handle != nullptr) {
       pfree(std::exchange(worker.handle, nullptr));
-      // The pause lets DROP DATABASE, which may be what stopped the worker, take its lock.
-      if (slot.wanted) worker.not_before = GetCurrentTimestamp() + (kSecond / 2 << std::min(slot.failures, 6));
+      const engine::Duration pause = slot.failures == 0 ? kSecond / 10 : kSecond / 2 << std::min(slot.failures, 6);
+      worker.not_before = GetCurrentTimestamp() + pause;
     }
     if (!slot.wanted) {
       workers_.erase(database);
@@ -110,10 +119,17 @@ class Launcher {
     const LockedControl locked;
     WorkerSlot* slot = locked->find(database);
     worker.handle = pg::start_background_worker("query worker", "dsms_worker_main", ObjectIdGetDatum(database));
-    slot->starved = worker.handle == nullptr;
-    if (!slot->starved) return engine::kNever;
-    ++slot->failures;
-    return worker.not_before = GetCurrentTimestamp() + kSecond;
+    if (worker.handle != nullptr) {
+      if (std::exchange(slot->starved, false)) slot->failures = 0;
+      return engine::kNever;
+    }
+    // The exit of another worker brings the next try sooner.
+    slot->starved = true;
+    if (const Time now = GetCurrentTimestamp(); now >= worker.starved_until) {
+      ++slot->failures;
+      worker.starved_until = now + kSecond;
+    }
+    return worker.starved_until;
   }
 
   std::map<Oid, Worker> workers_;
@@ -127,6 +143,22 @@ void register_launcher() {
   BackgroundWorker launcher = pg::describe_background_worker("launcher", "dsms_launcher_main");
   launcher.bgw_restart_time = 1;
   pg::call(RegisterBackgroundWorker, &launcher);
+}
+
+void vacate_database(Oid database, bool is_copied) {
+  // The statement takes the same lock, which keeps a new worker from connecting.
+  pg::call(LockSharedObject, DatabaseRelationId, database, 0, is_copied ? ShareLock : AccessExclusiveLock);
+  pid_t pid = 0;
+  if (const LockedControl locked; const WorkerSlot* slot = locked->find(database)) pid = slot->pid;
+  if (pid == 0) return;
+  stop_worker(database);
+  // WITH (FORCE) is refused where it finds a process that the user may not end.
+  const Time deadline = pg::now() + kExitPatience;
+  for (const PGPROC* worker = nullptr; (worker = pg::call(BackendPidGetProc, pid)) != nullptr;) {
+    if (worker->databaseId != database || pg::now() > deadline) return;
+    pg::check_for_interrupts();
+    pg_usleep(2 * engine::kMillisecond);
+  }
 }
 
 void look_for_new_databases() {

@@ -15,29 +15,38 @@ namespace {
 // SQL's advisory locks use the classes 1 and 2, so this is none of theirs.
 constexpr uint16_t kLockClass = 0x4453;
 
-LOCKTAG restore_tag() {
+LOCKTAG restore_tag(Oid query) {
   LOCKTAG tag;
-  SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, ExtensionRelationId, 0, kLockClass);
+  SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, ExtensionRelationId, query, kLockClass);
   return tag;
 }
 
-bool is_held = false;
+// DISCARD ALL may have released their locks.
+std::vector<Oid> restored;
+
+void hold_once(const LOCKTAG& tag) {
+  if (pg::call(LockAcquire, &tag, ShareLock, true, false) != LOCKACQUIRE_OK)
+    pg::call(LockRelease, &tag, ShareLock, true);
+}
 
 }  // namespace
 
-void begin_restore() {
-  const LOCKTAG tag = restore_tag();
-  if (!is_held) pg::call(LockAcquire, &tag, ShareLock, true, false);
-  is_held = true;
+void begin_restore(Oid query) {
+  if (query != InvalidOid) begin_restore(InvalidOid);
+  restored.push_back(query);
+  hold_once(restore_tag(query));
 }
 
 void end_restore() {
-  const LOCKTAG tag = restore_tag();
-  if (std::exchange(is_held, false)) pg::call(LockRelease, &tag, ShareLock, true);
+  for (const Oid query : std::exchange(restored, {})) {
+    const LOCKTAG tag = restore_tag(query);
+    hold_once(tag);
+    pg::call(LockRelease, &tag, ShareLock, true);
+  }
 }
 
-bool is_restoring() {
-  const LOCKTAG tag = restore_tag();
+bool is_restoring(Oid query) {
+  const LOCKTAG tag = restore_tag(query);
   if (pg::call(LockAcquire, &tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL) return true;
   pg::call(LockRelease, &tag, ExclusiveLock, false);
   return false;

@@ -1,12 +1,14 @@
-// A restore brings queries back before it has loaded all tables and granted all rights. So the sessions that restore
-// them hold a lock until they end, and no query starts meanwhile.
+// A restore brings queries back before it has loaded all tables and granted all rights. So the session that restores
+// a query holds a lock until it ends, and that query does not start meanwhile.
 #pragma once
+
+#include "pg/postgres.hpp"
 
 namespace dsms::runtime {
 
-void begin_restore();
+void begin_restore(Oid query);
 // For a session that goes on to use the queries.
 void end_restore();
-bool is_restoring();
+bool is_restoring(Oid query = InvalidOid);
 
 }  // namespace dsms::runtime

@@ -97,8 +97,12 @@ struct Repairs {
 };
 
 // Returns whether anything had to change.
-bool set_triggers(Oid table, std::set<Oid> members) {
-  const Repairs repairs(table, std::move(members));
+bool set_triggers(Oid table, bool is_followed) {
+  const auto needed = [&] { return Repairs(table, is_followed ? members_of(table) : std::set<Oid>()); };
+  if (needed().empty()) return false;
+  // Another session may have been half-way through the same repairs.
+  pg::call(LockRelationOid, table, ShareUpdateExclusiveLock);
+  const Repairs repairs = needed();
   for (const Oid trigger : repairs.unwanted) drop_trigger(trigger);
   for (const Oid member : repairs.missing) create_triggers(table, member);
   return !repairs.empty();
@@ -129,23 +133,39 @@ std::shared_ptr<const ColumnMap> column_map(Oid table, Relation member) {
   return column_maps[key] = std::move(map);
 }
 
+// Returns the tables that the query followed.
+std::vector<Oid> forget_tables(Oid query) {
+  std::vector<Oid> tables;
+  pg::system_sql("DELETE FROM dsms.followed_tables WHERE query = $1 RETURNING relation", {query},
+                 [&](const pg::Row& row) { tables.push_back(DatumGetObjectId(row[0])); });
+  return tables;
+}
+
+void release_unread(const std::vector<Oid>& tables) {
+  for (const Oid table : tables) {
+    pg::call(LockRelationOid, table, ShareUpdateExclusiveLock);
+    if (pg::system_sql("SELECT FROM dsms.followed_tables WHERE relation = $1", {table}) == 0)
+      set_triggers(table, false);
+  }
+}
+
 bool is_table(const plan::Input& input) { return input.source.kind == plan::Source::Kind::kTable; }
 
 }  // namespace
 
 void follow_tables(Oid query, const plan::Plan& plan) {
   close_chunks();
-  pg::system_sql("DELETE FROM dsms.followed_tables WHERE query = $1", {query});
+  const std::vector<Oid> before = forget_tables(query);
   for (const plan::Input& input : plan.inputs) {
     if (!is_table(input)) continue;
     const Oid table = input.source.relation;
     pg::call(LockRelationOid, table, ShareRowExclusiveLock);
     pg::call(find_all_inheritors, table, ShareRowExclusiveLock, nullptr);
     pg::system_sql("INSERT INTO dsms.followed_tables VALUES ($1, $2, $3)", {query, table, input.columns});
-    const std::set<Oid> members = members_of(table);
-    if (set_triggers(table, members)) log_event(RecordKind::kTableReload, table);
-    for (const Oid member : members) pg::call(CacheInvalidateRelcacheByRelid, member);
+    if (set_triggers(table, true)) log_event(RecordKind::kTableReload, table);
+    for (const Oid member : members_of(table)) pg::call(CacheInvalidateRelcacheByRelid, member);
   }
+  release_unread(before);
   pg::call(CommandCounterIncrement);
 }
 
@@ -159,23 +179,15 @@ bool follows_tables(Oid query, const plan::Plan& plan, SnapshotData* snapshot) {
   });
 }
 
-void unfollow_tables(Oid query) {
-  std::vector<Oid> tables;
-  pg::system_sql("DELETE FROM dsms.followed_tables WHERE query = $1 RETURNING relation", {query},
-                 [&](const pg::Row& row) { tables.push_back(DatumGetObjectId(row[0])); });
-  for (const Oid table : tables) {
-    pg::call(LockRelationOid, table, ShareRowExclusiveLock);
-    if (pg::system_sql("SELECT FROM dsms.followed_tables WHERE relation = $1", {table}) == 0) set_triggers(table, {});
-  }
-}
+void unfollow_tables(Oid query) { release_unread(forget_tables(query)); }
 
-void refresh_following(bool tables_were_dropped) {
+void refresh_following(bool child_was_dropped) {
   std::vector<Oid> tables;
   pg::system_sql("SELECT DISTINCT relation FROM dsms.followed_tables JOIN pg_class c ON c.oid = relation", {},
                  [&](const pg::Row& row) { tables.push_back(DatumGetObjectId(row[0])); });
   for (const Oid table : tables) {
-    const bool changed = set_triggers(table, members_of(table));
-    if (changed || (tables_were_dropped && pg::call(has_subclass, table))) log_event(RecordKind::kTableReload, table);
+    const bool changed = set_triggers(table, true);
+    if (changed || (child_was_dropped && pg::call(has_subclass, table))) log_event(RecordKind::kTableReload, table);
   }
 }
 

@@ -16,7 +16,7 @@ bool follows_tables(Oid query, const plan::Plan& plan, SnapshotData* snapshot);
 void unfollow_tables(Oid query);
 
 // After DDL, which may have added or removed partitions or turned triggers off.
-void refresh_following(bool tables_were_dropped);
+void refresh_following(bool child_was_dropped);
 
 void log_triggered_change(const TriggerData& trigger);
 
