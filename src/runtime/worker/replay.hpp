@@ -14,6 +14,7 @@ class Replay {
   bool pump(Sequencer& sequencer, Stream& stream);
   bool has_begun() const { return reader_.has_begun(); }
   bool has_ended() const { return state_ != State::kRunning; }
+  bool is_flat_out() const { return !has_ended() && !request_.speed; }
   const ReplayResult& result() const { return result_; }
   SourceStatus status(Oid stream) const;
 

@@ -2,6 +2,13 @@
 
 #include <algorithm>
 
+#include "pg/background.hpp"
+
+extern "C" {
+#include <miscadmin.h>
+#include <storage/latch.h>
+}
+
 namespace dsms::runtime {
 
 std::map<Oid, ReplayRequest> Sources::posted_replays() {
@@ -46,7 +53,20 @@ void Sources::load_catalog(SnapshotData* snapshot) {
                 [&](const auto& capture) { return sequencer_.find_stream(capture.second.stream()) == nullptr; });
 }
 
+// Files are often read more slowly than queries run, and to end the epoch each time would cost more than the queries.
 bool Sources::pump() {
+  constexpr engine::Duration kPatience = 5 * engine::kMillisecond;
+  const auto is_flowing = [&](const auto& replay) {
+    return replay.second.is_flat_out() && !sequencer_.scheduler().is_congested(replay.first);
+  };
+  if (std::ranges::none_of(replays_, is_flowing)) return pump_all();
+  ResetLatch(MyLatch);
+  if (pump_all()) return true;
+  pg::sleep_until(pg::now() + kPatience);
+  return pump_all();
+}
+
+bool Sources::pump_all() {
   bool got_any = false;
   for (auto& [relation, replay] : replays_) {
     const auto before = std::pair(replay.has_begun(), replay.has_ended());

@@ -34,6 +34,7 @@ class Sources {
   void persist(engine::Archive& archive) { archive(replays_, followers_); }
 
  private:
+  bool pump_all();
   void hold_clocks();
 
   Sequencer& sequencer_;
