@@ -17,12 +17,12 @@ Scope = list[Value]
 KINDS = {"integer": "int", "smallint": "int", "bigint": "int", "numeric(8, 2)": "numeric", "float8": "float",
          "real": "float", "text": "text", "varchar(40)": "text", "inet": "inet", "cidr": "inet", "boolean": "bool"}
 LITERALS = {
-    "int": ["1", "2", "0", "3", "(-1)", "2::bigint", "5::smallint", "NULL::integer"],
+    "int": ["1", "2", "0", "3", "(-1)", "2::bigint", "5::smallint"] * 3 + ["NULL::integer"],
     "numeric": ["1.0", "0.5", "2.00", "(-2.25)"],
     "float": ["1::float8", "0.25::float8", "2::real"],
     "text": [f"'{word}'::text" for word in WORDS],
     "inet": [f"inet '{network}'" for network in NETWORKS],
-    "bool": ["true", "false", "NULL::boolean"],
+    "bool": ["true", "true", "false"] * 3 + ["NULL::boolean"],
     "time": ["timestamptz '2000-01-01 00:00:00+00'", "timestamptz '1970-01-01 00:00:01+00'"],
 }
 NUMBERS = ["int", "numeric", "float"]
@@ -97,12 +97,13 @@ class Expressions(Dice):
         kind = self.pick(NUMBERS) if self.chance(15) and left.kind in NUMBERS else left.kind
         others = [value for value in scope if value != left]
         right = self.expression(others, kind, depth) if self.chance(40) and others else self.pick(LITERALS[kind])
-        return f"({left.sql} {self.pick(COMPARISONS + ['<>', 'IS DISTINCT FROM'])} {right})"
+        lenient = ["<>", "<>", "IS DISTINCT FROM", "IS DISTINCT FROM"]  # or too many answers would be empty
+        return f"({left.sql} {self.pick(COMPARISONS + lenient)} {right})"
 
     @part
     def condition(self, scope: Scope, subqueries: bool) -> str:
-        if not (self.chance(35) and subqueries):
-            return self.expression(scope, "bool", 2) if self.chance(50) else self.comparison(scope, 1)
+        if not (self.chance(45) and subqueries):
+            return self.expression(scope, "bool", 2) if self.chance(40) else self.comparison(scope, 1)
         test = self.subquery_value(scope, "bool")
         return self.pick(["{0}", "{0}", "({0} AND {1})", "({0} OR {1})"]).format(test, self.comparison(scope, 0))
 
@@ -128,18 +129,19 @@ class Expressions(Dice):
         pairs = [(a, b) for a in left for b in right if a.kind == b.kind]
         if not pairs:
             return "true"
-        kind = self.pick(sorted({a.kind for a, _ in pairs}) + [a.kind for a, _ in pairs if a.kind == "int"][:2])
+        kind = self.pick(sorted({a.kind for a, _ in pairs}) + [a.kind for a, _ in pairs if a.kind == "int"][:3])
         a, b = self.pick([pair for pair in pairs if pair[0].kind == kind])
         other = self.pick([value for value in right if value.kind == kind])
+        if self.chance(8) and kind in NUMBERS:
+            b = self.pick([value for value in right if value.kind in NUMBERS])
         special = {
-            "int": ["{0} BETWEEN {1} - 1 AND {1} + 1", "{0} + 1 = {1}", "{0} >= {1} AND {0} < {2}", "{0} = {1}::float8",
-                    "{0} = {1}::numeric"],
+            "int": ["{0} BETWEEN {1} - 1 AND {1} + 1", "{0} + 1 = {1}", "{0} >= {1} AND {0} < {2}"],
             "inet": ["{0} <<= {1}", "{0} <<= {1}", "{0} << {1}", "{0} >>= {1}", "{1} >> {0}", "{0} && {1}"],
             "time": ["{0} BETWEEN {1} AND {1} + interval '2 s'", "{0} > {1} - interval '1 s' AND {0} < {1}"] * 3,
         }
         general = ["{0} = {1}"] * 4 + ["{0} IS NOT DISTINCT FROM {1}", "{0} < {1}", "{0} >= {1}", "{0} <> {1}"]
         first = self.pick(general[:1] if equality else general + special.get(kind, [])).format(a.sql, b.sql, other.sql)
-        more = self.weighted((7, ""), (2, "AND link"), (2, "AND test"), (0 if equality else 1, "OR link"))
+        more = self.weighted((12, ""), (2, "AND link"), (2, "AND test"), (0 if equality else 1, "OR link"))
         if not more:
             return first
         second = self.link(left, right) if more.endswith("link") else self.comparison(left + right, 1)

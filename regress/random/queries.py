@@ -159,7 +159,7 @@ class Query(Selects):
             return self.filtered_stream(name)
         form = self.pick(OPERATORS + ["stream"])
         if shape == "registered":
-            statement = self.registered(name, self.pick([self.tick, self.tick // 2]), form)
+            statement = self.registered(name, self.pick([self.tick, max(250, self.tick // 2)]), form)
         else:
             statement = self.statement(name, self.current.registration, form)
             name = self.named(name, statement.cql())

@@ -70,12 +70,15 @@ class Selects(Expressions):
             operator = self.pick(["UNION", "EXCEPT", "INTERSECT"]) + self.pick([" ALL", ""])
             limit = self.top(list(left.columns)) if self.chance(15) else ""
             return Select(f"({left.sql}) {operator} ({right.sql}){limit}", left.kinds)
-        block = self.block(self.joins(windowed), kinds, outer)
+        block = self.block(self.joins(windowed, outer), kinds, outer)
         return self.top_of_each_group(block) if shape == "top of each group" and not kinds else block
 
     @part
-    def joins(self, windowed: bool) -> Source:
+    def joins(self, windowed: bool, outer: Scope | None) -> Source:
         source = self.relation(windowed)
+        if self.chance(8) and outer:
+            inner = self.block(source, None, outer)
+            source = self.aliased(f"({inner.sql})", inner.columns)
         for _ in range(self.weighted((11, 0), (7, 1), (2 if self.may_nest() else 0, 2))):
             source = self.join(source, ["JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"])
         return source
@@ -101,6 +104,8 @@ class Selects(Expressions):
         else:
             right, kind = self.relation(False), self.pick(kinds)
             joined = f"{kind} {right.sql} ON {self.link(left.scope, right.scope, equality=kind == 'FULL JOIN')}"
+            if self.chance(8):
+                joined += f" AND {self.condition(self.pick([right.scope, left.scope]), self.may_nest())}"
         return Source(f"{left.sql} {joined}", left.scope + right.scope)
 
     @part
@@ -125,7 +130,9 @@ class Selects(Expressions):
         if self.chance(8):
             shown = scope = self.with_window_functions(scope)
         computed = self.chance(25)
-        values = shown if shown and not kinds and (grouped or not computed) else self.outputs(scope, kinds)
+        values = shown if shown and not kinds and not computed else self.outputs(scope, kinds)
+        if self.chance(15) and outer:
+            values = values[:-1] + [self.output(scope + outer, values[-1].kind, False)]
         if self.chance(3) and not kinds:
             values = values + [Value(self.fill("unnest(ARRAY[<int>, 7])", scope, 0), "int")]
         names = [f"c{n + 1}" for n in range(len(values))]
@@ -161,7 +168,7 @@ class Selects(Expressions):
 
     @part
     def top(self, keys: list[str]) -> str:
-        count = self.pick([1, 2, 3, 5, 1, 2, 3, 0])
+        count = self.pick([1, 2, 3, 5] * 5 + [0])
         if self.chance(15):
             return f" ORDER BY {self.ordering(keys[:1])} FETCH FIRST {count} ROWS WITH TIES"
         return f" ORDER BY {self.ordering(keys)} LIMIT {count}{self.pick(['', '', '', ' OFFSET 1', ' OFFSET 3'])}"
@@ -196,10 +203,12 @@ class Selects(Expressions):
     @part
     def scalar_subquery(self, kind: str, outer: Scope | None) -> str:
         self.subqueries_left -= 1
-        source = self.joins(False)
+        source = self.joins(False, outer)
         rest = f"FROM {source.sql}{self.where(source.scope, outer)}"
         value = self.expression(source.scope, kind, 1)
         if self.chance(25) or kind == "bool":
             return f"(SELECT {value} {rest} ORDER BY {self.ordering(['1'])} LIMIT 1)"
+        if self.chance(20) and kind == "int":
+            return f"cardinality(ARRAY(SELECT {value} {rest}))"
         calls = {"int": ["count(*)", "count(DISTINCT {})"], "numeric": ["sum({})"], "float": ["sum({})"]}
         return f"(SELECT {self.pick(calls.get(kind, []) + ['max({})', 'min({})']).format(value)} {rest})"
