@@ -32,6 +32,10 @@ ODD_VALUES = {"float8": ["NaN", "Infinity", "-Infinity"], "real": ["NaN", "Infin
 STARTS = [datetime(2020, 3, 1, 8, 0, 0), datetime(1999, 12, 31, 23, 59, 51), datetime(1969, 12, 31, 23, 59, 49)]
 SECONDS = 24
 
+# In a calendar run, a second stands for three hours, and the zone's clocks change on the second day.
+TIME_ZONE = "America/New_York"
+CALENDAR_STARTS = [datetime(2020, 3, 7, 1, 0, 0), datetime(2020, 10, 30, 22, 0, 0)]
+
 
 @dataclass(frozen=True)
 class Event:
@@ -53,9 +57,11 @@ def declaration(columns: dict[str, str]) -> str:
 
 
 class DataGenerator:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, calendar: bool, scale: int) -> None:
         self.random = random.Random(seed)
-        self.start = self.random.choice(STARTS).replace(tzinfo=timezone.utc)
+        self.start = self.random.choice(CALENDAR_STARTS if calendar else STARTS).replace(tzinfo=timezone.utc)
+        self.second = timedelta(hours=3) if calendar else timedelta(seconds=1)
+        self.scale = scale
         self.null_share = self.random.choice([0, 0.1, 0.1, 0.3])
         self.variety = self.random.choice([3, 5, 10, 10])
         self.odd_share = self.random.choice([0, 0, 0.05])
@@ -64,17 +70,20 @@ class DataGenerator:
         ends = [quarter / 4 for quarter in sorted(self.random.sample(range(4, 4 * SECONDS), 4))] + [SECONDS + 12]
         events = [row for stream in STREAMS for row in self.stream_rows(stream, ends)]
         for table in TABLES:
-            events += [Event(0, table, self.insertion(table)) for _ in range(self.random.choice([0, 4, 6, 8]))]
+            rows = self.random.choice([0, 4, 6, 6, 8, 8]) * self.scale
+            events += [Event(0, table, self.insertion(table)) for _ in range(rows)]
             events += [Event(self.random.randrange(1, len(ends)), table, self.change(table)) for _ in range(7)]
         self.random.shuffle(events)
         return Data([self.time(end) for end in ends], events)
 
     def time(self, seconds: float) -> str:
-        return f"'{self.start + timedelta(seconds=seconds)}'"
+        return f"'{self.start + seconds * self.second}'"
 
     def value(self, kind: str) -> str:
         if self.random.random() < self.null_share:
             return "NULL"
+        if kind in ("integer", "smallint") and self.random.random() > 1 / self.scale:
+            return str(self.random.randrange(3 * self.scale))
         odd = kind in ODD_VALUES and self.random.random() < self.odd_share
         return f"'{self.random.choice(ODD_VALUES[kind] if odd else VALUES[kind][:self.variety])}'"
 
@@ -85,7 +94,7 @@ class DataGenerator:
         """Bursts and silences, with ties, duplicates, rows at the edges of instants, and rows sent a step early."""
         rows = []
         busy_seconds = self.random.sample(range(SECONDS), self.random.choice([5, 12, 20]))
-        for _ in range(self.random.choice([10, 25, 35])):
+        for _ in range(self.random.choice([10, 25, 35]) * self.scale):
             seconds = self.random.choice(busy_seconds) + self.random.choice([0, 0, 0.25, 0.5, 0.7, 0.999999])
             step = max(0, sum(end <= seconds for end in ends) - self.random.choice([0, 0, 0, 1]))
             row = Event(step, stream, f"{self.time(seconds)}, {self.values(STREAM_COLUMNS)}")

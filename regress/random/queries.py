@@ -9,6 +9,7 @@ from reference import Slide, as_cql, either, interval
 from selects import Select, Selects, Source, select_list
 
 OPERATORS = ["RSTREAM", "ISTREAM", "DSTREAM"]
+HOUR = 3600000
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,18 @@ class Statement:
 class Query(Selects):
     """A query, as the calls that define it and the plain statements that work out its answer."""
 
-    def __init__(self, name: str, seed: str, simplified: frozenset[Place] = frozenset()) -> None:
+    def __init__(self, name: str, seed: str, calendar: bool, simplified: frozenset[Place] = frozenset()) -> None:
         super().__init__(seed, simplified)
         self.name = name
+        self.calendar = calendar
         self.definitions: list[str] = []
         self.statements: list[Statement] = []
         self.ctes: list[str] = []
         self.reusable: list[tuple[str, Select]] = []
         self.current = Statement("", Registration(0))
         forms = ["RSTREAM", "RSTREAM", "ISTREAM", "ISTREAM", "DSTREAM", "relation", "relation", "stream", "stream"]
-        self.main = self.registered(name, self.pick([1000, 1000, 1000, 2000, 500, 250]), self.pick(forms))
+        tick = HOUR if calendar else self.pick([1000, 1000, 1000, 2000, 500, 250])
+        self.main = self.registered(name, tick, self.pick(forms))
 
     def size(self) -> int:
         return sum(map(len, self.definitions))
@@ -184,6 +187,8 @@ class Query(Selects):
 
     @part
     def window(self, stream: Stream) -> str:
+        if self.chance(50) and self.calendar:
+            return self.calendar_window(stream)
         shape = self.weighted((6, "range"), (5, "slide"), (2, "now"), (1, "unbounded"), (2, "rows"), (3, "partition"),
                               (3 if stream.name in STREAMS else 0, "session"))
         length, slide = self.length(), None
@@ -192,10 +197,11 @@ class Query(Selects):
         limit = self.length() if self.chance(50) else None
         count = self.pick([1, 2, 3, 7])
         if shape == "slide":
-            slide = Slide(limit or length, self.pick(["epoch", "epoch", "1960-01-01 00:00:02+00"]))
-            cql = f"RANGE {self.spelled(length)} SLIDE {self.spelled(slide.length)}"
+            step = limit or length
+            slide = Slide(step, self.pick(["epoch", "epoch", "1960-01-01 01:00:00+00", "2030-01-01 07:00:00+00"]))
+            cql = f"RANGE {self.spelled(length)} SLIDE {self.spelled(step)}"
             if slide.origin != "epoch":
-                cql = f"RANGE BY '{length} ms' SLIDE BY '{slide.length} ms' START AT '{slide.origin}'"
+                cql = f"RANGE BY '{length} ms' SLIDE BY '{step} ms' START AT '{slide.origin}'"
             plain = reference.range_window(stream.rows, length, slide)
         elif shape == "now":
             cql, plain = "NOW", reference.range_window(stream.rows, self.tick)
@@ -213,6 +219,14 @@ class Query(Selects):
             cql, plain = f"RANGE {self.spelled(length)}", reference.range_window(stream.rows, length)
         self.current.slides.append(slide)
         return either(f"{stream.name} [{cql}]", plain)
+
+    @part
+    def calendar_window(self, stream: Stream) -> str:
+        length = self.pick(["day", "day", "week", "month"])
+        slide = self.pick([Slide("day"), Slide(length), None])
+        self.current.slides.append(slide)
+        cql = f"RANGE 1 {length}" + (f" SLIDE 1 {slide.length}" if slide else "")
+        return either(f"{stream.name} [{cql}]", reference.range_window(stream.rows, length, slide))
 
     def unwindowed(self, stream: Stream, length: int | None) -> Source:
         """A stream with no window, which here stands for its rows of the last `length`, or for all of them."""

@@ -1,10 +1,12 @@
 """What CQL means, in plain SQL over ordinary tables.
 
 A generated query is one string that reads both as CQL and as plain SQL: either() marks where they differ. The plain
-reading gives the relation at the instant that ends at `now.e`. Lengths of time are in milliseconds.
+reading gives the relation at the instant that ends at `now.e`.
 """
 import re
 from dataclasses import dataclass
+
+Length = int | str  # milliseconds, or a unit of the calendar
 
 ALTERNATIVES = re.compile("«(.*?)¦(.*?)»", re.DOTALL)
 
@@ -21,22 +23,24 @@ def either(cql: str, plain: str) -> str:
     return f"«{as_cql(cql)}¦{as_plain(plain)}»"
 
 
-def interval(milliseconds: int) -> str:
-    return f"interval '{milliseconds} ms'"
+def interval(length: Length) -> str:
+    return f"interval '1 {length}'" if isinstance(length, str) else f"interval '{length} ms'"
 
 
 @dataclass(frozen=True)
 class Slide:
-    length: int
+    length: Length
     origin: str = "epoch"
 
     def last(self, time: str) -> str:
+        if isinstance(self.length, str):
+            return f"date_trunc('{self.length}', {time})"
         return f"round_down({time}, {interval(self.length)}, '{self.origin}')"
 
 
 # These take a table of a stream's rows, which has the time of each in `at` and their order in `arrival`.
 
-def range_window(rows: str, length: int | None, slide: Slide | None = None) -> str:
+def range_window(rows: str, length: Length | None, slide: Slide | None = None) -> str:
     end = slide.last("now.e") if slide else "now.e"
     start = f" AND at >= {end} - {interval(length)}" if length else ""
     return f"(SELECT * FROM {rows} w WHERE at < {end}{start})"

@@ -35,7 +35,7 @@ class Failure:
         passing: set[Place] = set()
         while time.monotonic() < deadline:
             query = self.query
-            variants = {place: Query(f"q{n}", query.seed, query.simplified | {place})
+            variants = {place: Query(f"q{n}", query.seed, query.calendar, query.simplified | {place})
                         for n, place in enumerate(sorted(query.simplifiable - passing))}
             smaller = {v.size(): place for place, v in variants.items() if v.size() < query.size()}
             places = [smaller[size] for size in sorted(smaller)[:CANDIDATES_AT_ONCE]]
@@ -58,7 +58,8 @@ class Failure:
     def script(self) -> str:
         """Statements that show the failure in a new database."""
         setting, interruption = trial.MODES[self.mode]
-        statements = ["CREATE EXTENSION stream_dsms", *trial.creation(), setting, *self.query.definitions]
+        statements = ["CREATE EXTENSION stream_dsms", trial.SET_TIME_ZONE, *trial.creation(), setting]
+        statements += self.query.definitions
         for step, clock in enumerate(self.data.clocks):
             statements += [*trial.events(self.data, step), *trial.advance(clock), interruption]
         return "".join(f"{sql};\n" for sql in statements + [f"TABLE {self.query.name}"] if sql)

@@ -5,13 +5,14 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from data import STREAM_COLUMNS, STREAMS, TABLES, Data, declaration
+from data import STREAM_COLUMNS, STREAMS, TABLES, TIME_ZONE, Data, declaration
 from queries import Query
 from reference import interval
 
 DATABASE = "random_queries"
 HARNESS = (Path(__file__).parent / "harness.sql").read_text()
 MOST_ROWS = 20000
+SET_TIME_ZONE = f"SET TimeZone = '{TIME_ZONE}'"
 
 # What each mode runs before registering, and between steps.
 MODES = {
@@ -64,7 +65,7 @@ def events(data: Data, step: int, suffix: str = "") -> list[str]:
 
 def creation() -> list[str]:
     """The lateness is so long that only dsms.advance moves a clock."""
-    return [f"SELECT dsms.create_stream('{stream}', 'ts timestamptz, {declaration(STREAM_COLUMNS)}', 'ts', '1 day')"
+    return [f"SELECT dsms.create_stream('{stream}', 'ts timestamptz, {declaration(STREAM_COLUMNS)}', 'ts', '9 days')"
             for stream in STREAMS] + [f"CREATE TABLE {name} ({declaration(TABLES[name])})" for name in TABLES]
 
 
@@ -105,8 +106,8 @@ def comparison(query: Query, clock: str) -> str:
 def run(data: Data, queries: list[Query], mode: str) -> dict[str, Verdict]:
     """The verdicts on the queries that did not pass, by name."""
     setting, interruption = MODES[mode]
-    script = [HARNESS, "BEGIN", *history(data), "COMMIT", "SET statement_timeout = '3 s'", *map(answer, queries),
-              "SET statement_timeout = '60 s'", *creation(), setting]
+    script = [HARNESS, SET_TIME_ZONE, "BEGIN", *history(data), "COMMIT", "SET statement_timeout = '3 s'",
+              *map(answer, queries), "SET statement_timeout = '60 s'", *creation(), setting]
     # Tables start out with their first rows. Queries that are registered together can share operators.
     first = events(data, 0)
     script += [sql for sql in first if sql.split()[2] in TABLES]
