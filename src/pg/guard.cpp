@@ -1,6 +1,5 @@
 #include "pg/guard.hpp"
 
-#include "engine/data/memory.hpp"
 
 extern "C" {
 #include <access/xact.h>
@@ -61,9 +60,6 @@ Error Error::current() {
     throw;
   } catch (const Error& error) {
     return error;
-  } catch (const engine::MemoryLimitExceeded&) {
-    return Error(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "query needs more memory than dsms.max_query_memory allows")
-        .hint("Raise dsms.max_query_memory, or use a shorter window or fewer groups.");
   } catch (const std::bad_alloc&) {
     return {ERRCODE_OUT_OF_MEMORY, "out of memory"};
   } catch (const std::exception& error) {

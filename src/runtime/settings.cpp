@@ -1,9 +1,11 @@
 #include "runtime/settings.hpp"
 
+#include <unistd.h>
+
 #include <climits>
+#include <fstream>
 
 #include "engine/data/tuning.hpp"
-#include "pg/guard.hpp"
 
 extern "C" {
 #include <utils/guc.h>
@@ -17,10 +19,18 @@ constexpr int kMegabyte = 1024;
 constexpr int kBatchRows = engine::Tuning().batch_rows;
 
 int query_memory_kilobytes = 2048 * kMegabyte;
+int memory_kilobytes = 0;
 int backlog_kilobytes = 256 * kMegabyte;
 int checkpoint_milliseconds = 30000;
 int batch_rows = kBatchRows;
 bool constant_hash = false;
+
+// Of the machine, or of the container if that has less.
+size_t available_bytes() {
+  size_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (size_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit) bytes = std::min(bytes, limit);
+  return bytes;
+}
 
 void define_size(const char* name, const char* description, int* kilobytes) {
   DefineCustomIntVariable(name, description, nullptr, kilobytes, *kilobytes, kMegabyte, MAX_KILOBYTES, PGC_SIGHUP,
@@ -30,7 +40,9 @@ void define_size(const char* name, const char* description, int* kilobytes) {
 }  // namespace
 
 void define_settings() {
+  memory_kilobytes = static_cast<int>(std::min<size_t>(available_bytes() / 1024 / 4, MAX_KILOBYTES));
   pg::call([] {
+    define_size("dsms.max_memory", "Sets the memory of all continuous queries at which the largest fails.", &memory_kilobytes);
     define_size("dsms.max_query_memory", "Sets the memory at which a continuous query fails.", &query_memory_kilobytes);
     define_size("dsms.max_backlog", "Sets how much input is kept for a query that is behind.", &backlog_kilobytes);
     DefineCustomIntVariable("dsms.checkpoint_interval", "Sets the time between checkpoints of continuous queries.",
@@ -49,7 +61,12 @@ void define_settings() {
 }
 
 size_t max_query_memory() { return size_t{1024} * query_memory_kilobytes; }
+size_t max_memory() { return size_t{1024} * memory_kilobytes; }
 size_t max_backlog() { return size_t{1024} * backlog_kilobytes; }
 int checkpoint_interval() { return checkpoint_milliseconds; }
+
+pg::Error memory_error(const char* setting) {
+  return {ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, fmt::format("the query needs more memory than {} allows", setting)};
+}
 
 }  // namespace dsms::runtime

@@ -1,7 +1,7 @@
 // The extension's configuration parameters.
 #pragma once
 
-#include <cstddef>
+#include "pg/guard.hpp"
 
 namespace dsms::runtime {
 
@@ -9,7 +9,11 @@ void define_settings();
 
 // In bytes.
 size_t max_query_memory();
+size_t max_memory();
 size_t max_backlog();
+
+// For the query that fails at the limit of this setting.
+pg::Error memory_error(const char* setting);
 
 // In milliseconds.
 int checkpoint_interval();

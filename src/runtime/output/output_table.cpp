@@ -4,6 +4,7 @@
 
 #include "pg/guard.hpp"
 #include "pg/sql.hpp"
+#include "runtime/output/instant_index.hpp"
 
 extern "C" {
 #include <access/table.h>
@@ -23,7 +24,7 @@ namespace dsms::runtime {
 
 namespace {
 
-constexpr size_t kBulkRows = 256;
+constexpr size_t kBulkRows = 1024;
 
 void check_columns(Relation relation, const std::vector<Oid>& types) {
   TupleDesc columns = RelationGetDescr(relation);
@@ -84,22 +85,35 @@ void OutputTable::fill(TupleTableSlot* slot, const engine::Batch& rows, size_t r
   ExecStoreVirtualTuple(slot);
 }
 
-void OutputTable::insert_in_bulk(const engine::Batch& rows) {
-  for (size_t first = 0; first < rows.size(); first += kBulkRows) {
-    const size_t count = std::min(kBulkRows, rows.size() - first);
-    slot(count - 1);
+void OutputTable::insert_in_bulk(const std::vector<engine::Batch>& batches) {
+  const bool appends = target_->ri_NumIndices == 1 && is_instant_index(target_->ri_IndexRelationDescs[0], *target_->ri_IndexRelationInfo[0]);
+  std::vector<IndexEntry> entries;
+  entries.reserve(kBulkRows);
+  const auto flush = [&] {
+    MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
+    table_multi_insert(relation_, slots_.data(), static_cast<int>(entries.size()), executor_->es_output_cid, 0, nullptr);
+    for (size_t i = 0; i < entries.size(); ++i) entries[i].row = slots_[i]->tts_tid;
+    if (appends) add_to_instant_index(relation_, target_->ri_IndexRelationDescs[0], target_->ri_IndexRelationInfo[0], entries);
+    MemoryContextSwitchTo(previous);
+    for (size_t i = 0; !appends && target_->ri_NumIndices > 0 && i < entries.size(); ++i) {
+      ExecInsertIndexTuples(target_, slots_[i], executor_, false, false, nullptr, NIL);
+    }
+    entries.clear();
+    ResetPerTupleExprContext(executor_);
+    CHECK_FOR_INTERRUPTS();
+  };
+  for (const engine::Batch& rows : batches) {
+    const auto* instants = rows.column(0).values<engine::Time>();
+    slot(std::min(entries.size() + rows.size(), kBulkRows) - 1);
     pg::call([&] {
-      for (size_t i = 0; i < count; ++i) fill(slots_[i], rows, first + i);
-      MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
-      table_multi_insert(relation_, slots_.data(), static_cast<int>(count), executor_->es_output_cid, 0, nullptr);
-      MemoryContextSwitchTo(previous);
-      for (size_t i = 0; target_->ri_NumIndices > 0 && i < count; ++i) {
-        ExecInsertIndexTuples(target_, slots_[i], executor_, false, false, nullptr, NIL);
+      for (size_t row = 0; row < rows.size(); ++row) {
+        fill(slots_[entries.size()], rows, row);
+        entries.push_back({instants[row], {}});
+        if (entries.size() == kBulkRows) flush();
       }
-      ResetPerTupleExprContext(executor_);
-      CHECK_FOR_INTERRUPTS();
     });
   }
+  if (!entries.empty()) pg::call(flush);
 }
 
 void OutputTable::insert_by_statement(const std::vector<engine::Batch>& batches) {

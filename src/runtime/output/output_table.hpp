@@ -18,8 +18,8 @@ class OutputTable {
   // Whether it has nothing that only the executor could honour, such as a trigger, a constraint or a column more.
   bool is_plain() const;
 
-  // For a plain table.
-  void insert_in_bulk(const engine::Batch& rows);
+  // For the plain table of a stream.
+  void insert_in_bulk(const std::vector<engine::Batch>& batches);
   // For any table: an INSERT statement.
   void insert_by_statement(const std::vector<engine::Batch>& batches);
   // These fire row triggers, but not statement triggers.

@@ -35,7 +35,7 @@ class StreamSink final : public Sink {
     if (batches.empty()) return;
     OutputTable table(query.output, types_);
     if (table.is_plain()) {
-      for (const Batch& rows : batches) table.insert_in_bulk(rows);
+      table.insert_in_bulk(batches);
     } else {
       table.insert_by_statement(batches);
     }

@@ -33,6 +33,8 @@ struct WorkerSlot {
   int failures;           // workers in a row that ended with an error
   int log_segment;        // the one that writers use
   int64_t reading_since;  // when the worker took up the input that it is still handing out, or 0
+  size_t memory_bytes;    // of its queries
+  size_t largest_query_bytes;
   pid_t pid;
   Latch* latch;
   Tickets requested;

@@ -13,16 +13,18 @@ void Inbox::add(const Event& event) {
       return;
     }
   }
-  const size_t bytes = sizeof(Entry) + (event.chunk ? event.chunk->rows.bytes() : 0);
   const auto place =
       std::ranges::upper_bound(entries_, event.sequence, {}, [](const Entry& e) { return e.event.sequence; });
-  entries_.insert(place, {event, bytes});
-  bytes_ += bytes;
+  bytes_ += entries_.insert(place, Entry::of(event))->bytes;
 }
 
-void Inbox::pop() {
-  bytes_ -= entries_.front().bytes;
+void Inbox::put_back(const Event& event) { bytes_ += entries_.emplace_front(Entry::of(event)).bytes; }
+
+size_t Inbox::pop() {
+  const size_t bytes = entries_.front().bytes;
+  bytes_ -= bytes;
   entries_.pop_front();
+  return bytes;
 }
 
 void Inbox::for_each(const std::function<void(const Event&)>& visit) const {

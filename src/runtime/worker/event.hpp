@@ -30,12 +30,13 @@ struct Event {
   // The sequencer's order. A query's output has the number of the event that caused it.
   uint64_t sequence = 0;
   engine::Time sealed_at = 0;
+  bool has_packets = false;
   std::vector<ArchiveCursor> archives{};
 
   bool is_about_table() const { return kind == Kind::kTableChange || kind == Kind::kTableReload; }
 
   void persist(engine::Archive& archive) {
-    archive(kind, source, time, sequence, sealed_at, archives);
+    archive(kind, source, time, sequence, sealed_at, has_packets, archives);
     if (!archive.exchange(chunk != nullptr)) return;
     chunk = std::make_shared<const Chunk>(archive.exchange(chunk ? *chunk : Chunk()));
   }
@@ -49,7 +50,9 @@ class Inbox {
   const Event& front() const { return entries_.front().event; }
 
   void add(const Event& event);
-  void pop();
+  void put_back(const Event& event);
+  // Returns the bytes of the event.
+  size_t pop();
   void for_each(const std::function<void(const Event&)>& visit) const;
   void erase_if(const std::function<bool(const Event&)>& unwanted);
 
@@ -60,6 +63,7 @@ class Inbox {
     Event event;
     size_t bytes = 0;
 
+    static Entry of(const Event& event) { return {event, sizeof(Entry) + (event.chunk ? event.chunk->rows.bytes() : 0)}; }
     void persist(engine::Archive& archive) { archive(event, bytes); }
   };
 

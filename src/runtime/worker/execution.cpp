@@ -9,6 +9,8 @@ namespace {
 using engine::Batch;
 using Kind = Event::Kind;
 
+size_t memory_limit() { return std::min(max_query_memory(), max_memory()); }
+
 // Names are left out, since a rename changes no state.
 std::string fingerprint(Oid definition, const plan::Plan& plan) {
   std::string text = fmt::format("{} {}", definition, plan.tick);
@@ -46,9 +48,8 @@ void Execution::restart(uint64_t run) {
   coverage_->restart();
   archives_.clear();
   instantiate();
-  for (auto& [input, mirror] : mirrors_) {
-    mirror.scan([&, input = input](const Batch& rows) { dataflow_->change_table(input, rows); });
-  }
+  limit_memory();
+  for (auto& [input, mirror] : mirrors_) mirror.scan(table_consumer(input));
 }
 
 size_t Execution::input_of(Oid source) const {
@@ -56,26 +57,40 @@ size_t Execution::input_of(Oid source) const {
          plan_.inputs.begin();
 }
 
-bool Execution::take(const Inbox& inbox, const Epoch& epoch) {
-  const Event& event = inbox.front();
-  if (event.kind == Kind::kRestart) restart(event.time);
-  if (event.kind == Kind::kSubscribe) outlet_.subscribe(event.source);
-  if (event.kind == Kind::kArchives) archives_ = event.archives;
-  const size_t input = input_of(event.source);
-  if (event.kind == Kind::kSubscribe || input == plan_.inputs.size() ||
-      event.is_about_table() != mirrors_.contains(input))
-    return true;
+void Execution::limit_memory() {
+  const size_t limit = memory_limit();
+  const size_t in_dataflow = memory_bytes() - memory_.bytes();
+  memory_.set_limit(limit - std::min(limit, in_dataflow));
+  if (dataflow_) dataflow_->memory().set_limit(limit - std::min(limit, memory_.bytes()));
+}
 
-  const auto change = [&](const Batch& rows) {
+void Execution::begin_turn() {
+  coverage_->forget_gaps();
+  limit_memory();
+}
+
+engine::BatchConsumer Execution::table_consumer(size_t input) {
+  return [this, input](const Batch& rows) {
     if (dataflow_) dataflow_->change_table(input, rows);
   };
-  if (event.kind == Kind::kTableReload) return mirrors_.at(input).reload(epoch, inbox, change);
-  if (event.kind == Kind::kTableChange) {
-    mirrors_.at(input).change(*event.chunk, change);
-  } else if (dataflow_) {
+}
+
+bool Execution::read_table(const Inbox& inbox, const Epoch& epoch) {
+  if (inbox.front().kind != Kind::kTableReload) return true;
+  const auto mirror = mirrors_.find(input_of(inbox.front().source));
+  return mirror == mirrors_.end() || mirror->second.reload(epoch, inbox, table_consumer(mirror->first));
+}
+
+void Execution::take(const Event& event) {
+  if (event.kind == Kind::kRestart) return restart(event.time);
+  if (event.kind == Kind::kSubscribe) return outlet_.subscribe(event.source);
+  if (event.kind == Kind::kArchives) archives_ = event.archives;
+  const size_t input = input_of(event.source);
+  if (const auto mirror = mirrors_.find(input); mirror != mirrors_.end()) {
+    if (event.kind == Kind::kTableChange) mirror->second.change(*event.chunk, table_consumer(input));
+  } else if (dataflow_ && input < plan_.inputs.size()) {
     feed(input, event);
   }
-  return true;
 }
 
 void Execution::feed(size_t input, const Event& event) {
@@ -117,14 +132,12 @@ bool Execution::feed_from_archives() {
 
 bool Execution::step(bool& had_rows) {
   if (!dataflow_) return false;
-  const size_t limit = max_query_memory();
-  dataflow_->memory().set_limit(limit - std::min(limit, memory_.bytes()));
   const bool stepped = dataflow_->step() || feed_from_archives();
   // An instant goes into the outbox whole or not at all.
-  memory_.set_limit(std::numeric_limits<size_t>::max());
+  lift_memory_limit();
   had_rows |= outlet_.release();
-  if (memory_bytes() > limit) throw engine::MemoryLimitExceeded();
-  memory_.set_limit(limit - dataflow_->memory().bytes());
+  if (memory_bytes() > memory_limit()) throw engine::MemoryLimitExceeded();
+  limit_memory();
   if (dataflow_->finished()) abandon();
   return stepped;
 }
@@ -132,12 +145,14 @@ bool Execution::step(bool& had_rows) {
 void Execution::abandon() {
   last_statistics_ = statistics();
   dataflow_ = nullptr;
-  memory_.set_limit(std::numeric_limits<size_t>::max());
+  outlet_.drop_staged();
+  lift_memory_limit();
 }
 
 bool Execution::persist(engine::Archive& archive) {
   const std::string current = fingerprint(definition_, plan_);
   if (archive.exchange(current) != current) return false;
+  lift_memory_limit();
   archive(outlet_, *coverage_, archives_);
   for (auto& [input, mirror] : mirrors_) archive(mirror);
   if (!archive.exchange(dataflow_ != nullptr)) return true;

@@ -26,12 +26,17 @@ class Execution {
     return dataflow_ ? dataflow_->statistics() : last_statistics_;
   }
 
-  // Takes the event at the front of the inbox. Returns false if that has to wait for a lock.
-  bool take(const Inbox& inbox, const Epoch& epoch);
+  void begin_turn();
+  // If the first event reloads a table, does that. Returns false if it has to wait for a lock.
+  bool read_table(const Inbox& inbox, const Epoch& epoch);
+  void take(const Event& event);
   // Closes an instant, if it can. Sets `had_rows` if that gave any.
   bool step(bool& had_rows);
   // Frees the dataflow. Results that have yet to be written stay.
   void abandon();
+
+  // Results that are on their way out must not fail.
+  void lift_memory_limit() { memory_.set_limit(std::numeric_limits<size_t>::max()); }
 
   // Restoring returns false, having read nothing more, if the state is that of another plan.
   bool persist(engine::Archive& archive);
@@ -39,6 +44,8 @@ class Execution {
  private:
   void restart(uint64_t run);
   void instantiate();
+  void limit_memory();
+  engine::BatchConsumer table_consumer(size_t input);
   size_t input_of(Oid source) const;
   void feed(size_t input, const Event& event);
   bool feed_from_archives();

@@ -42,6 +42,7 @@ void leave_slot(int /*code*/, Datum database) {
   slot.pid = 0;
   slot.latch = nullptr;
   slot.reading_since = 0;
+  slot.memory_bytes = slot.largest_query_bytes = 0;
   slot.failures = has_failed && asked_to_exit == 0 ? slot.failures + 1 : 0;
 }
 
@@ -109,6 +110,7 @@ extern "C" PGDLLEXPORT void dsms_worker_main(Datum database) {
              BGWORKER_BYPASS_ALLOWCONN);
     LockedControl()->find(MyDatabaseId)->latch = MyLatch;
     configure();
+    Worker::watch_roles();
     serve();
     has_failed = false;
   });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pg/fiber.hpp"
 #include "pg/guard.hpp"
 #include "pg/values.hpp"
 #include "plan/node.hpp"
@@ -57,7 +58,10 @@ void Outlet::reject(Time instant, const engine::Fields& fields, const Batch& row
 
 void Outlet::skip(Time from, Time to) { gaps_.push_back({from, to, kSkipped, {}}); }
 
-void Outlet::poll() { pg::check_for_interrupts(); }
+void Outlet::poll() {
+  pg::check_for_interrupts();
+  pg::Fiber::offer_pause();
+}
 
 void Outlet::take(const Event& event) {
   if (event.kind == Kind::kClock) clock_ = event.time;
@@ -82,6 +86,7 @@ void Outlet::restart(uint64_t run) {
   staged_.clear();
   readers_.clear();
   run_ = run;
+  ++changes_;
   first_ = engine::kNever;
   clock_ = engine::kBeginning;
   last_.reset();
@@ -103,6 +108,7 @@ void Outlet::subscribe(Oid reader) {
     if (evaluated_) sink_->scan(send);
   }
   forward_(reader, {last_ ? Kind::kFinish : Kind::kClock, output_, last_.value_or(clock_)});
+  ++changes_;
 }
 
 bool Outlet::is_closed(const Rejected& rejected) const {
@@ -139,7 +145,7 @@ void Outlet::confirm() {
 }
 
 void Outlet::persist(engine::Archive& archive) {
-  archive(*sink_, readers_, rejected_, gaps_, run_, first_, clock_, last_, evaluated_);
+  archive(*sink_, readers_, rejected_, gaps_, run_, changes_, first_, clock_, last_, evaluated_);
 }
 
 }  // namespace dsms::runtime

@@ -13,6 +13,14 @@ class Outlet final : public engine::Host {
  public:
   using Forward = std::function<void(Oid reader, Event event)>;
 
+  // How far its output has come. It only grows.
+  struct Place {
+    uint64_t changes = 0;  // restarts and new readers
+    engine::Time clock = engine::kBeginning;
+
+    auto operator<=>(const Place&) const = default;
+  };
+
   Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Coverage& coverage, Forward forward);
 
   void begin(engine::Time first) override;
@@ -26,12 +34,16 @@ class Outlet final : public engine::Host {
 
   // Passes on what the last step gave, now that it has not failed halfway. Returns whether there were rows.
   bool release();
+  // The last step failed halfway.
+  void drop_staged() { staged_.clear(); }
   void restart(uint64_t run);
   // The reader first hears how things stand.
   void subscribe(Oid reader);
   void add_gap(const Gap& gap) { gaps_.push_back(gap); }
   bool has_finished() const { return last_.has_value(); }
   engine::Time clock() const { return clock_; }
+
+  Place place() const { return {changes_, clock_}; }
 
   bool has_unwritten() const;
   size_t unwritten_bytes() const { return sink_->unwritten_bytes(); }
@@ -63,6 +75,7 @@ class Outlet final : public engine::Host {
   std::vector<Rejected> rejected_;
   std::vector<Gap> gaps_;
   uint64_t run_ = 0;
+  uint64_t changes_ = 0;
   engine::Time first_ = engine::kNever;
   engine::Time clock_ = engine::kBeginning;
   std::optional<engine::Time> last_;

@@ -1,65 +1,75 @@
 #pragma once
 
+#include "pg/fiber.hpp"
 #include "runtime/shared/status.hpp"
+#include "runtime/worker/backlog.hpp"
+#include "runtime/worker/delivery.hpp"
 #include "runtime/worker/execution.hpp"
 
 namespace dsms::runtime {
 
 class Scheduler;
 
-// A registered query in the worker: its inbox, its health, and the user and settings under which it runs.
+// A registered query in the worker: its backlog, its health, and the user and settings under which it runs.
 class Query {
  public:
-  // What a checkpoint holds of it.
-  struct Saved {
-    std::string head;
-    std::string state;
-  };
-
   Query(pg::QueryEntry entry, const Progress& progress, Scheduler& scheduler);
 
   const pg::QueryEntry& entry() const { return entry_; }
   void set_options(const pg::QueryEntry& entry) { entry_ = entry; }
-  const Progress& progress() const { return progress_; }
+  const Progress& progress() const { return delivery_.progress(); }
   // nullptr until the worker has been able to read its definition.
   const plan::Plan* plan() const { return execution_ ? &execution_->plan() : nullptr; }
 
-  void deliver(const Event& event);
-  // The number of the run for a restart.
-  uint64_t next_run(bool is_reset) { return run_ += is_reset ? 1 : 0; }
-  // Drops all state and input, so that a restart can follow.
-  void clear();
-  // Before a restart that loses the windows. The gap ends where the query goes on.
-  void begin_gap(const std::string& reason);
-  // Before a restart that goes over the instants so far again.
-  void keep_written();
-  // Before it does more, it makes sure that its owner may still run it.
-  void recheck() { must_recheck_ = true; }
+  // Running, in query.cpp.
 
   // Works for about the length of its turn, or until it has to wait. Returns whether it did anything.
   bool run(const Epoch& epoch, engine::Duration turn);
   // Returns whether the tables changed.
   bool write();
-  void retry_now() { write_at_ = engine::kBeginning; }
+  void retry_now() { delivery_.retry_now(); }
+  // Before it does more, it makes sure that its owner may still run it.
+  void recheck() { must_recheck_ = true; }
+  // Its turn ended in the middle of a step, where its state cannot be saved.
+  bool is_interrupted() const { return fiber_ != nullptr; }
+  // If it is interrupted, it ends that step and begins no other until it has been saved.
+  void await_checkpoint() { awaits_checkpoint_ |= is_interrupted(); }
 
-  bool has_failed() const { return !error_.empty(); }
   // Paused or failed, so that nobody should wait for it.
-  bool is_held() const { return entry_.paused || has_failed() || !write_error_.empty(); }
-  // Its saved state does not fit its plan, or it has had to drop input that it cannot do without.
-  bool has_lost_input() const { return must_restart_; }
-  bool is_blank() const { return !execution_ && saved_state_.empty() && inbox_.empty(); }
+  bool is_held() const { return entry_.paused || has_failed() || !delivery_.error().empty(); }
   bool has_taken(uint64_t sequence) const;
   bool has_unwritten() const { return execution_ && execution_->outlet().has_unwritten(); }
-  size_t backlog_bytes() const { return inbox_.bytes(); }
+  size_t backlog_bytes() const { return backlog_.waiting().bytes(); }
+  size_t memory_bytes() const { return execution_ ? execution_->memory_bytes() : 0; }
   // When to try again what had to wait for a lock.
   engine::Time retry_time() const;
   engine::Time next_due() const;
   engine::Time position() const { return execution_ ? execution_->outlet().clock() : engine::kBeginning; }
   QueryStatus status(engine::Time now) const;
 
-  bool changed_since_saved() const { return changed_; }
-  Saved save();
-  void restore(Saved saved);
+  // Failing, starting again and being saved, in query_recovery.cpp.
+
+  void deliver(const Event& event);
+  void fail(const pg::Error& error);
+  bool has_failed() const { return !error_.empty(); }
+  // After a failure. Returns false if it has not kept enough input to catch up, and so needs a restart.
+  bool resume();
+  // Its saved state does not fit its plan, or it has had to drop input that it cannot do without.
+  bool has_lost_input() const { return must_restart_; }
+  bool is_blank() const { return !execution_ && !has_saved_state_ && backlog_.waiting().empty(); }
+
+  // The number of the run for a restart.
+  uint64_t next_run(bool is_reset) { return run_ += is_reset ? 1 : 0; }
+  // Before a restart that loses the windows. The gap ends where the query goes on.
+  void begin_gap(const std::string& reason);
+  // Before a restart that goes over the instants so far again.
+  void keep_written();
+  // Drops all state and input, so that a restart can follow.
+  void clear();
+
+  bool wants_checkpoint() const { return backlog_.is_half_full(); }
+  void save();
+  void restore();
 
  private:
   // An event that has been taken, but whose instants are still being closed.
@@ -72,30 +82,36 @@ class Query {
   std::optional<plan::Query> bind(const std::shared_ptr<Coverage>& coverage) const;
   bool prepare(const Epoch& epoch);
   bool is_ready(const Epoch& epoch);
-  bool work(const Epoch& epoch, engine::Time deadline);
+  void forward(Oid reader, Event event);
+  bool has_work() const;
   bool may_take_next() const;
+  void work(const Epoch& epoch);
+  void take_turn(const Epoch& epoch, engine::Duration turn);
+
   void shed_backlog();
-  void fail();
-  void persist_head(engine::Archive& archive) { archive(run_, error_, must_restart_, gap_is_open_, inbox_, in_hand_); }
+  void lose_input();
+  void persist_head(engine::Archive& archive);
 
   pg::QueryEntry entry_;
   Scheduler& scheduler_;
-  Inbox inbox_;
+  Backlog backlog_;
+  Delivery delivery_;
   std::unique_ptr<Execution> execution_;
-  std::string saved_state_;  // until there is a plan to restore it into
-  std::vector<Gap> losses_;  // yet to be recorded
-  Progress progress_;
-  uint64_t run_ = 0;
+  std::unique_ptr<pg::Fiber> fiber_;  // after the execution, which it uses as it unwinds
   std::optional<InHand> in_hand_;
+  uint64_t run_ = 0;
   std::string error_;
-  std::string write_error_;
-  int write_failures_ = 0;
   engine::Time run_at_ = engine::kBeginning;
-  engine::Time write_at_ = engine::kBeginning;
-  engine::Time unwritten_since_ = engine::kNever;
   bool must_restart_ = false;
   bool must_recheck_ = false;
-  bool gap_is_open_ = false;
+  bool awaits_checkpoint_ = false;
+
+  // Readers have had its output up to here, so catching up after a failure must not give it to them again.
+  Outlet::Place forwarded_;
+  std::optional<InHand> saved_in_hand_;
+  bool has_saved_state_ = false;
+  bool has_run_since_saved_ = false;
+  // Clocks alone do not count, since recovery moves them again.
   bool changed_ = true;
 };
 

@@ -4,11 +4,13 @@
 
 #include "pg/background.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/worker/memory_budget.hpp"
 
 namespace dsms::runtime {
 
 namespace {
 constexpr engine::Duration kTurn = 10 * engine::kMillisecond;
+constexpr size_t kNotableGrowth = size_t{1} << 20;
 }  // namespace
 
 Query* Scheduler::find(Oid output) const {
@@ -33,6 +35,10 @@ void Scheduler::update(Query& query, const pg::QueryEntry& entry) {
 void Scheduler::remove(int64_t id) {
   unlink(queries_.at(id));
   queries_.erase(id);
+}
+
+void Scheduler::recheck() {
+  for (auto& [id, query] : queries_) query.recheck();
 }
 
 void Scheduler::link(Query& query) {
@@ -117,13 +123,35 @@ void Scheduler::forward(Oid reader, const Event& event) const {
 bool Scheduler::run(const Epoch& epoch, engine::Time deadline) {
   for (;;) {
     bool worked = false;
-    for (auto& [id, query] : queries_) worked |= query.run(epoch, kTurn);
+    for (auto& [id, query] : queries_) {
+      const size_t before = query.memory_bytes();
+      worked |= query.run(epoch, kTurn);
+      if (query.memory_bytes() > before + kNotableGrowth) enforce_memory_budget(queries_);
+    }
     if (!worked) return false;
     if (pg::now() >= deadline) return true;
   }
 }
 
+bool Scheduler::can_be_saved() {
+  for (auto& [id, query] : queries_) query.await_checkpoint();
+  return std::ranges::none_of(queries_, [](const auto& query) { return query.second.is_interrupted(); });
+}
+
+void Scheduler::end_steps(const Epoch& epoch, engine::Time deadline) {
+  while (!can_be_saved() && pg::now() < deadline) {
+    for (auto& [id, query] : queries_) {
+      if (query.is_interrupted() && !query.run(epoch, kTurn)) return;
+    }
+  }
+}
+
+bool Scheduler::wants_checkpoint() const {
+  return std::ranges::any_of(queries_, [](const auto& query) { return query.second.wants_checkpoint(); });
+}
+
 std::vector<Query*> Scheduler::write() {
+  enforce_memory_budget(queries_);
   std::vector<Query*> written;
   for (auto& [id, query] : queries_) {
     if (query.write()) written.push_back(&query);

@@ -18,6 +18,7 @@ class Scheduler {
   Query& add(const pg::QueryEntry& entry);
   void update(Query& query, const pg::QueryEntry& entry);
   void remove(int64_t id);
+  void recheck();
   // What an earlier worker wrote, by query.
   void set_earlier_progress(std::map<int64_t, Progress> progress) { earlier_progress_ = std::move(progress); }
 
@@ -41,6 +42,10 @@ class Scheduler {
 
   // Returns whether there may be more to do at once.
   bool run(const Epoch& epoch, engine::Time deadline);
+  // Whether no query is in the middle of a step. Those that are will stop at its end, until they are saved.
+  bool can_be_saved();
+  void end_steps(const Epoch& epoch, engine::Time deadline);
+  bool wants_checkpoint() const;
   // Returns the queries whose tables changed.
   std::vector<Query*> write();
 

@@ -145,7 +145,7 @@ void Sequencer::reset(Stream& stream) {
 
 void Sequencer::restart_stalled() {
   for (auto& [id, query] : scheduler_.queries()) {
-    if (!query.has_lost_input() || query.entry().paused) continue;
+    if (!query.has_lost_input() || query.has_failed() || query.entry().paused) continue;
     if (!can_refill(query)) query.begin_gap("the query started again with empty windows");
     restart_from(query);
   }
@@ -199,10 +199,10 @@ void Sequencer::apply_record(const Record& record, Time clock_limit) {
   } else if (record.kind == RecordKind::kRegister) {
     register_query(record.relation, record.latest);
   } else if (record.kind == RecordKind::kRecheck) {
-    for (auto& [id, query] : scheduler_.queries()) query.recheck();
+    scheduler_.recheck();
   } else if (record.kind == RecordKind::kResume) {
     Query* query = scheduler_.find(record.relation);
-    if (query != nullptr && query->has_failed()) restart_from(*query);
+    if (query != nullptr && query->has_failed() && !query->resume()) restart_from(*query);
   }
   Stream* stream = find_stream(record.relation);
   if (stream == nullptr) return;

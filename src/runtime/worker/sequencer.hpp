@@ -9,6 +9,7 @@ namespace dsms::runtime {
 class Sequencer {
  public:
   Scheduler& scheduler() { return scheduler_; }
+  const Scheduler& scheduler() const { return scheduler_; }
   std::map<Oid, Stream>& streams() { return streams_; }
   Stream* find_stream(Oid relation);
   engine::Time now() const { return now_; }

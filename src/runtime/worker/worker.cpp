@@ -15,7 +15,9 @@ extern "C" {
 #include <miscadmin.h>
 #include <pgstat.h>
 #include <storage/lmgr.h>
+#include <utils/inval.h>
 #include <utils/snapmgr.h>
+#include <utils/syscache.h>
 }
 
 namespace dsms::runtime {
@@ -32,6 +34,12 @@ constexpr engine::Duration kEpochLength = 20 * kMillisecond;
 // Checkpoints take no more than this share of the time.
 constexpr int kCheckpointShare = 25;
 
+// A checkpoint waits no longer for a query to end its step.
+constexpr engine::Duration kLongestStep = engine::kMinute;
+
+// Roles belong to no database, so their changes are in no database's log.
+bool roles_have_changed = false;
+
 bool changes_catalog(const Record& record) {
   return record.kind == RecordKind::kRegister || record.kind == RecordKind::kResume ||
          record.kind == RecordKind::kCatalog;
@@ -41,6 +49,12 @@ WorkerSlot& slot_of(const LockedControl& locked) { return *locked->find(MyDataba
 
 }  // namespace
 
+void Worker::watch_roles() {
+  for (const int cache : {AUTHOID, AUTHMEMROLEMEM}) {
+    pg::call(CacheRegisterSyscacheCallback, cache, [](Datum, int, uint32) { roles_have_changed = true; }, Datum{0});
+  }
+}
+
 std::optional<Time> Worker::run_epoch() {
   take_requests();
   if (!begin_transaction()) return std::nullopt;
@@ -49,13 +63,14 @@ std::optional<Time> Worker::run_epoch() {
   } else {
     seal(read_records(position_, epoch_.snapshot));
   }
+  if (std::exchange(roles_have_changed, false)) sequencer_.scheduler().recheck();
   sources_.start_replays(replay_requests_);
   const bool is_busy = work();
-  write();
   const bool is_idle = sequencer_.streams().empty();
   must_checkpoint_ |= sequencer_.take_replacement();
   must_checkpoint_ |= sources_.take_replay_change() || (is_idle && has_unsaved_);
-  const bool checkpoints = must_checkpoint_ || epoch_.time >= checkpoint_time();
+  const bool checkpoints = is_ready_for_checkpoint();
+  write();
   if (checkpoints) {
     checkpoint();
   } else if (must_store_epoch_ || !written_.empty()) {
@@ -75,6 +90,8 @@ bool Worker::has_news() { return slot_of(LockedControl()).has_news; }
 
 void Worker::shut_down() {
   if (!has_unsaved_ || !begin_transaction()) return;
+  sequencer_.scheduler().end_steps(epoch_, kNever);
+  write();
   checkpoint();
   commit();
 }
@@ -229,7 +246,18 @@ bool Worker::write() {
 
 Time Worker::checkpoint_time() const {
   if (!has_unsaved_) return kNever;
-  return checkpointed_at_ + std::max(checkpoint_interval() * kMillisecond, kCheckpointShare * checkpoint_cost_);
+  const engine::Duration interval = sequencer_.scheduler().wants_checkpoint() ? 0 : checkpoint_interval() * kMillisecond;
+  return checkpointed_at_ + std::max(interval, kCheckpointShare * checkpoint_cost_);
+}
+
+// One that is only due waits for queries to end their steps, while the others go on.
+bool Worker::is_ready_for_checkpoint() {
+  if (must_checkpoint_) {
+    sequencer_.scheduler().end_steps(epoch_, pg::now() + kLongestStep);
+    return true;
+  }
+  const Time due = checkpoint_time();
+  return epoch_.time >= due && (sequencer_.scheduler().can_be_saved() || epoch_.time >= due + kLongestStep);
 }
 
 void Worker::checkpoint() {

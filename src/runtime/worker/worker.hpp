@@ -8,6 +8,7 @@ namespace dsms::runtime {
 // Runs a database's continuous queries, an epoch at a time.
 class Worker {
  public:
+  static void watch_roles();
   // Runs an epoch. Returns when to run the next, unless news comes first; nothing if no streams are left.
   std::optional<engine::Time> run_epoch();
   static bool has_news();
@@ -31,6 +32,7 @@ class Worker {
   bool work();
   void drain();
   bool write();
+  bool is_ready_for_checkpoint();
   void checkpoint();
   void recycle();
   engine::Time checkpoint_time() const;

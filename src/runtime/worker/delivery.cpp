@@ -1,0 +1,51 @@
+#include "runtime/worker/delivery.hpp"
+
+#include "pg/background.hpp"
+#include "pg/values.hpp"
+
+namespace dsms::runtime {
+
+void Delivery::forget_error() {
+  error_.clear();
+  failures_ = 0;
+  retry_at_ = engine::kBeginning;
+  waiting_since_ = engine::kNever;
+}
+
+bool Delivery::attempt(const std::function<void(Progress&)>& write) {
+  const engine::Time now = pg::now();
+  waiting_since_ = std::min(waiting_since_, now);
+  if (retry_at_ > now) return false;
+  try {
+    Progress progress = progress_;
+    if (!pg::try_without_waiting([&] { write(progress); })) {
+      // Each try holds the other queries up for a moment, so they get rarer as the lock lasts.
+      retry_at_ = now + std::clamp((now - waiting_since_) / 4, 50 * engine::kMillisecond, engine::kSecond);
+      return false;
+    }
+    progress_ = progress;
+  } catch (...) {
+    const pg::Error error = pg::Error::current();
+    if (failures_ == 0) log_failure(output_, "cannot write its results", error);
+    error_ = error.what();
+    retry_at_ = now + (engine::kSecond << std::min(failures_++, 6));
+    return false;
+  }
+  forget_error();
+  return true;
+}
+
+void Delivery::add_gap(const Gap& gap) {
+  if (gap.to != engine::kNever || !std::exchange(has_open_gap_, true)) gaps_.push_back(gap);
+}
+
+void Delivery::record_gaps(engine::Time running_at) {
+  for (const Gap& gap : std::exchange(gaps_, {})) record_gap(output_, gap);
+  if (running_at != engine::kBeginning && std::exchange(has_open_gap_, false)) end_gaps(output_, running_at);
+}
+
+void log_failure(Oid query, const char* what, const pg::Error& error) {
+  pg::report(LOG, pg::Error(error.sqlstate(), fmt::format("continuous query \"{}\" {}: {}", pg::name_of(query), what, error.what())));
+}
+
+}  // namespace dsms::runtime

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "pg/guard.hpp"
+#include "runtime/output/incidents.hpp"
+#include "runtime/output/sink.hpp"
+
+namespace dsms::runtime {
+
+// How far a query's results have been written, and when to try again if a lock or an error is in the way.
+class Delivery {
+ public:
+  Delivery(Oid output, const Progress& progress) : output_(output), progress_(progress) {}
+
+  const Progress& progress() const { return progress_; }
+  void count_as_written(Mark mark) { progress_.reported = progress_.written = std::max(progress_.written, mark); }
+  // Of the last attempt.
+  const std::string& error() const { return error_; }
+  engine::Time retry_time() const { return retry_at_; }
+  engine::Time waiting_since() const { return waiting_since_; }
+  void retry_now() { retry_at_ = engine::kBeginning; }
+  void forget_error();
+
+  // Runs `write` in a subtransaction, if it is time to. Returns whether that committed.
+  bool attempt(const std::function<void(Progress&)>& write);
+
+  // One with no end lasts until the query runs again.
+  void add_gap(const Gap& gap);
+  // `running_at` is the query's position, or kBeginning if it is not running.
+  void record_gaps(engine::Time running_at);
+
+  void persist(engine::Archive& archive) { archive(gaps_, has_open_gap_); }
+
+ private:
+  Oid output_;
+  Progress progress_;
+  std::string error_;
+  int failures_ = 0;
+  engine::Time retry_at_ = engine::kBeginning;
+  engine::Time waiting_since_ = engine::kNever;
+  std::vector<Gap> gaps_;
+  bool has_open_gap_ = false;
+};
+
+void log_failure(Oid query, const char* what, const pg::Error& error);
+
+}  // namespace dsms::runtime

@@ -1,0 +1,119 @@
+// The half of Query that deals with failures, restarts and checkpoints.
+#include "pg/identity.hpp"
+#include "runtime/serial.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/worker/checkpoint_store.hpp"
+#include "runtime/worker/query.hpp"
+#include "runtime/worker/scheduler.hpp"
+
+extern "C" {
+#include <miscadmin.h>
+}
+
+namespace dsms::runtime {
+
+void Query::deliver(const Event& event) {
+  if (must_restart_) return;
+  backlog_.add(event);
+  changed_ |= event.kind != Event::Kind::kClock;
+  if (backlog_.is_over_limit()) backlog_.give_up_going_back();
+  if (backlog_.is_over_limit()) shed_backlog();
+}
+
+// Streams' rows go first, as the windows can do without them. Relations' changes cannot be left out.
+void Query::shed_backlog() {
+  const std::optional<Gap> lost = backlog_.drop_rows([&](Oid source) { return !scheduler_.is_relation(source); });
+  if (lost) delivery_.add_gap(*lost);
+  if (backlog_bytes() >= max_backlog() / 2) lose_input();
+}
+
+void Query::lose_input() {
+  fiber_ = nullptr;
+  backlog_ = {};
+  in_hand_.reset();
+  must_restart_ = true;
+  changed_ = true;
+}
+
+void Query::fail(const pg::Error& error) {
+  log_failure(entry_.output, "failed", error);
+  error_ = error.what();
+  fiber_ = nullptr;
+  changed_ = true;
+  if (!execution_) return;
+  execution_->abandon();
+  forwarded_ = std::max(forwarded_, execution_->outlet().place());
+  if (backlog_.can_go_back()) {
+    backlog_.go_back();
+    in_hand_ = saved_in_hand_;
+  } else {
+    lose_input();
+    begin_gap("the query failed");
+  }
+}
+
+bool Query::resume() {
+  if (must_restart_) return false;
+  execution_ = nullptr;
+  error_.clear();
+  delivery_.forget_error();
+  changed_ = true;
+  return true;
+}
+
+void Query::begin_gap(const std::string& reason) {
+  if (position() != engine::kBeginning || must_restart_ || has_failed()) delivery_.add_gap({position(), engine::kNever, reason, {}});
+}
+
+void Query::keep_written() {
+  if (!has_unwritten()) delivery_.count_as_written({run_, engine::shifted(position(), -1)});
+}
+
+void Query::clear() {
+  if (has_failed() && !must_restart_) begin_gap("the query failed");
+  lose_input();
+  execution_ = nullptr;
+  error_.clear();
+  delivery_.forget_error();
+  forwarded_ = {};
+  saved_in_hand_.reset();
+  must_restart_ = has_saved_state_ = false;
+}
+
+void Query::persist_head(engine::Archive& archive) {
+  archive(run_, error_, must_restart_, has_saved_state_, saved_in_hand_, forwarded_, delivery_, backlog_);
+}
+
+void Query::save() {
+  awaits_checkpoint_ = false;
+  if (!changed_) return;
+  const bool saves_state = execution_ && has_run_since_saved_ && !has_failed() && !must_restart_ && !is_interrupted();
+  if (saves_state) {
+    std::string state;
+    engine::Archive archive(&state);
+    pg::run_as(GetUserId(), entry_.settings, [&] { execution_->persist(archive); });
+    store_part(entry_.id, state);
+    saved_in_hand_ = in_hand_;
+    has_saved_state_ = true;
+    has_run_since_saved_ = false;
+    backlog_.forget_taken();
+  }
+  // A step that outlasts the checkpoint's patience goes on, but a crash before the next checkpoint restarts the query.
+  const bool must_restart = std::exchange(must_restart_, must_restart_ || is_interrupted());
+  std::string head;
+  engine::Archive archive(&head);
+  persist_head(archive);
+  must_restart_ = must_restart;
+  store_part(-entry_.id, head);
+  changed_ = is_interrupted();
+}
+
+void Query::restore() {
+  const std::string head = load_part(-entry_.id);
+  engine::Archive archive(head);
+  persist_head(archive);
+  in_hand_ = saved_in_hand_;
+  changed_ = false;
+}
+
+}  // namespace dsms::runtime
