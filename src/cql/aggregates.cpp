@@ -3,6 +3,7 @@
 
 #include "cql/expression.hpp"
 #include "cql/kernels.hpp"
+#include "cql/row_key.hpp"
 #include "cql/synthesis.hpp"
 #include "engine/aggregate/functions.hpp"
 #include "engine/expression/arithmetic.hpp"
@@ -140,15 +141,22 @@ class AggregateBinder {
  private:
   // NULL where FILTER drops the row.
   ExprPtr argument() const {
-    ExprPtr value;
-    if (!aggregate_.aggstar) {
-      value = bind_expression(reinterpret_cast<Node*>(static_cast<TargetEntry*>(linitial(aggregate_.args))->expr),
-                              resolve_);
-    }
+    ExprPtr value =
+        aggregate_.aggstar ? nullptr : unfiltered(as_node(linitial_node(TargetEntry, aggregate_.args)->expr));
     if (aggregate_.aggfilter == nullptr) return value;
     if (!value) value = engine::boolean_expr(true);
     const ExprPtr filter = bind_expression(reinterpret_cast<Node*>(aggregate_.aggfilter), resolve_);
     return make_expr(Op::kCase, {filter, value, null_expr(value->type)});
+  }
+
+  // A row that is only counted need not be built by PostgreSQL.
+  ExprPtr unfiltered(Node* argument) const {
+    if (const auto* row = DSMS_NODE_IF(RowExpr, argument); row != nullptr && kind_of(aggregate_) == Kind::kCount) {
+      Exprs values;
+      for (Node* value : pg::Elements<Node>(row->args)) values.push_back(bind_expression(value, resolve_));
+      if (ExprPtr key = row_key_expr(values)) return key;
+    }
+    return bind_expression(argument, resolve_);
   }
 
   ExprPtr fold(engine::AggregateFunctionPtr function, const ExprPtr& value) const {

@@ -31,6 +31,8 @@ namespace {
 
 // Up to this many comparisons of a column of integers take less time than one look-up in a hash table.
 constexpr size_t kLongestComparedList = 12;
+// NULLIF and the like repeat an argument, so nested ones could make a tree of any size.
+constexpr size_t kLargestNativeTree = 1000;
 
 template <typename T>
 T& as(void* node) {
@@ -122,7 +124,15 @@ class Binder {
     if (const auto known = natives_.find(node); known != natives_.end()) return known->second;
     pg::call(check_stack_depth);
     pg::check_for_interrupts();
-    return natives_[node] = translate(node);
+    const ExprPtr bound = translate(node);
+    return natives_[node] = bound && (IsA(node, Param) || size_of(bound) <= kLargestNativeTree) ? bound : nullptr;
+  }
+
+  size_t size_of(const ExprPtr& tree) {
+    if (const auto known = sizes_.find(tree); known != sizes_.end()) return known->second;
+    size_t size = 1;
+    for (const ExprPtr& argument : tree->arguments) size += size_of(argument);
+    return sizes_[tree] = size;
   }
 
   ExprPtr translate(Node* node) {
@@ -279,6 +289,7 @@ class Binder {
 
   Exprs resolved_;
   std::map<const Node*, ExprPtr> natives_;
+  std::map<ExprPtr, size_t> sizes_;
   std::map<std::tuple<Oid, int32, Oid>, engine::Type> types_;
 };
 

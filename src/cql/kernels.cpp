@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cql/address_kernels.hpp"
 #include "engine/expression/arithmetic.hpp"
 #include "engine/expression/comparison.hpp"
 #include "pg/guard.hpp"
@@ -123,7 +124,7 @@ ExprPtr native_call(Oid function, const Type& result, Exprs arguments) {
     case F_TIMESTAMP_MI:
     case F_TIMESTAMPTZ_MI:
       return pg::kHasInfiniteIntervals ? nullptr : time_difference_expr(arguments[0], arguments[1], result);
-    default: return nullptr;
+    default: return native_address_call(function, result, arguments);
   }
 }
 

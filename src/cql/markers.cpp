@@ -57,7 +57,7 @@ pg::Error misplaced(Marker marker, const Node* call, const Origin& origin) {
     hint =
         "Use it as the condition of a join: addresses [LEFT] JOIN networks ON dsms.longest_prefix(address, network).";
   } else if (marker >= Marker::kWindowStart && marker <= Marker::kWindowComplete) {
-    hint = "Use it in the outermost select list of a query that has a window, outside aggregates and subqueries.";
+    hint = "Use it in the select list of a query that has a window, outside aggregates.";
   }
   const char* name = pg::call(get_func_name, DSMS_NODE_IF(FuncExpr, call)->funcid);
   return origin.at(

@@ -11,6 +11,8 @@
 
 namespace dsms::cql {
 
+class Bounds;
+
 class Binder {
  public:
   struct Options {
@@ -77,13 +79,15 @@ class Binder {
   // operator.cpp
   Rows bind_operator(Scope& scope, Bare bare);
   Rows bind_stream(Marker marker, Query* operand, const Scope* outer, const Origin& origin, const Names& names);
-  Rows bind_with_bounds(Query* query, const Origin& origin, const Names& names);
+  Rows bind_with_bounds(const Scope& scope, const Names& names);
+  Bounds bounds_of(const Scope& scope);
 
   // grouping.cpp
   class Grouping;
   void bind_grouping(Frame& frame);
 
   // over.cpp
+  void advise_on_window_functions(const Scope& scope);
   void bind_window_functions(Frame& frame);
   void bind_running_calls(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls);
   void bind_partition_totals(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls);

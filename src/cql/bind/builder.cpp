@@ -4,6 +4,10 @@
 
 #include "pg/guard.hpp"
 
+extern "C" {
+#include <mb/pg_wchar.h>
+}
+
 namespace dsms::cql {
 
 namespace {
@@ -18,6 +22,16 @@ pg::Error too_large(size_t limit, const char* what) {
 }
 
 }  // namespace
+
+Field Builder::field(std::string name, engine::Type type) {
+  // A computed column is named by its expression, which names other columns in turn.
+  constexpr int kLongestName = 200;
+  if (name.size() > kLongestName) {
+    name.resize(pg_mbcliplen(name.c_str(), static_cast<int>(name.size()), kLongestName));
+    name += "...";
+  }
+  return {next_id_++, std::move(name), std::move(type)};
+}
 
 Field Builder::field(const engine::AggregateCall& call) {
   const std::string argument = call.argument == nullptr ? "*" : engine::to_text(call.argument);

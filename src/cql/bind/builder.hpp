@@ -18,7 +18,7 @@ using Names = std::vector<std::string>;
 // Gives each column its id, and refuses a plan that grows too large.
 class Builder {
  public:
-  Field field(std::string name, engine::Type type) { return {next_id_++, std::move(name), std::move(type)}; }
+  Field field(std::string name, engine::Type type);
   Field field(const ExprPtr& value) { return field(engine::to_text(value), value->type); }
   Field field(const engine::AggregateCall& call);
   // The same, with new ids.

@@ -16,6 +16,8 @@ namespace dsms::cql {
 
 namespace {
 
+void*& entry_of(Query* query, int index) { return list_nth_cell(query->rtable, index - 1)->ptr_value; }
+
 // An entry that nothing reads any more.
 RangeTblEntry* unused_entry() {
   return pg::call([] {
@@ -24,6 +26,13 @@ RangeTblEntry* unused_entry() {
     entry->eref = makeAlias("unused", NIL);
     return entry;
   });
+}
+
+engine::ProcedurePtr procedure_for(Query* query, const std::vector<NodePtr>& inputs, Fields parameters,
+                                   std::string text) {
+  pg::ProcedureDefinition definition{query, {}, std::move(parameters), std::move(text)};
+  for (const NodePtr& input : inputs) definition.inputs.push_back(input->fields);
+  return pg::make_procedure(definition);
 }
 
 }  // namespace
@@ -107,15 +116,19 @@ class Binder::Extraction {
     });
     Query* query = castNode(Query, copy);
     for (const Leaf& leaf : level.leaves) {
-      for (const int range : leaf.ranges) list_nth_cell(query->rtable, range - 1)->ptr_value = unused_entry();
-      list_nth_cell(query->rtable, *leaf.ranges.begin() - 1)->ptr_value = pg::input_entry(inputs.size(), leaf.fields);
+      walk(leaf.item, [&](Node* node, int /*depth*/) {
+        if (IsA(node, JoinExpr)) entry_of(query, castNode(JoinExpr, node)->rtindex) = unused_entry();
+        if (IsA(node, RangeTblRef)) entry_of(query, castNode(RangeTblRef, node)->rtindex) = unused_entry();
+        return !IsA(node, Query);
+      });
+      entry_of(query, *leaf.ranges.begin()) = pg::input_entry(inputs.size(), leaf.fields);
       inputs.push_back(binder_.builder_.compute(leaf.rows, leaf.fields, leaf.values));
     }
-    for (int index = 0; index < list_length(query->rtable); ++index) {
-      RangeTblEntry* entry = list_nth_node(RangeTblEntry, query->rtable, index);
+    for (int index = 1; index <= list_length(query->rtable); ++index) {
+      RangeTblEntry* entry = range_entry(query, index);
       entry->joinaliasvars = NIL;
       // Before PostgreSQL 16, a stored view has two entries for itself.
-      if (entry->rtekind == RTE_RELATION) list_nth_cell(query->rtable, index)->ptr_value = unused_entry();
+      if (entry->rtekind == RTE_RELATION) entry_of(query, index) = unused_entry();
     }
     pg::forget_permissions(query);
     return query;
@@ -183,17 +196,6 @@ class Binder::Extraction {
   const Origin& origin_;
   std::vector<Level*> levels_;
 };
-
-namespace {
-
-engine::ProcedurePtr procedure_for(Query* query, const std::vector<NodePtr>& inputs, Fields parameters,
-                                   std::string text) {
-  pg::ProcedureDefinition definition{query, {}, std::move(parameters), std::move(text)};
-  for (const NodePtr& input : inputs) definition.inputs.push_back(input->fields);
-  return pg::make_procedure(definition);
-}
-
-}  // namespace
 
 NodePtr Binder::bind_general(Query* query, const Scope* outer, const Origin& origin, const Names& names,
                              std::string reason) {

@@ -141,10 +141,27 @@ class Binder::Grouping {
                                            fmt::format("{}", fmt::join(functions, ", ")));
     const Fields& results = groups_.rows.node->fields;
     groups_.rename(key_fields_, results);
-    for (size_t call = 0; call < aggregates_.size(); ++call) {
-      groups_.note(aggregates_[call], engine::column_expr(results[keys_.size() + call]));
-    }
+    Exprs calls = column_exprs({results.begin() + std::ssize(keys_), results.end()});
+    if (rows_.may_be_absent) stand_for_no_rows(calls);
+    for (size_t call = 0; call < calls.size(); ++call) groups_.note(aggregates_[call], calls[call]);
     note_groupings({}, nullptr);
+  }
+
+  // Where an outer join has found no group, the calls get the values that they have for no rows.
+  void stand_for_no_rows(Exprs& calls) {
+    NodePtr& groups = groups_.rows.node;
+    engine::Portions no_rows;
+    for (const Field& field : groups->inputs[0]->fields) no_rows.rows.add(engine::make_column(field.type.storage, 0));
+    engine::Failures failures;
+    const engine::Batch values = std::get<plan::General>(groups->op).procedure->run({&no_rows, 1}, 1, failures).rows;
+    if (!failures.empty()) throw pg::Error(ERRCODE_DATA_EXCEPTION, failures.front().message);
+    const ExprPtr is_found = engine::column_expr(builder_.column(groups, engine::boolean_expr(true)));
+    for (size_t call = 0; call < calls.size(); ++call) {
+      const engine::ColumnPtr& value = values.shared_column(keys_.size() + call);
+      if (value->is_null(0)) continue;
+      calls[call] = engine::make_expr(engine::Op::kCase,
+                                      {is_found, calls[call], constant_expr(calls[call]->type, value, "(of no rows)")});
+    }
   }
 
   Aggref* over_input(const Aggref* aggregate, StageInput& input) {

@@ -54,8 +54,7 @@ Rows Binder::bind_stream(Marker marker, Query* operand, const Scope* outer, cons
   const DeferredBounds deferred = defer_bounds(operand, origin);
   const Rows stream = to_stream(deferred.query, output_names(deferred.query));
   const Scope scope(operand, outer, origin);
-  const Bounds bounds(windows_read(operand, scope.level.outer, options_.timing, origin, relations_),
-                      options_.timing.tick_or_default(), options_.coverage, origin);
+  const Bounds bounds = bounds_of(scope);
   Exprs values;
   for (Node* value : deferred.values) {
     values.push_back(scope.bind(value, [&](Node* node) {
@@ -67,16 +66,16 @@ Rows Binder::bind_stream(Marker marker, Query* operand, const Scope* outer, cons
   return project(stream, fields_for(operand, names), std::move(values));
 }
 
-// The outermost query. A relation that shows its window's bounds is written anew at each evaluation.
-Rows Binder::bind_with_bounds(Query* query, const Origin& origin, const Names& names) {
-  const Node* call = first_bound(query);
-  if (call == nullptr || relations_.gives_stream(query, nullptr)) {
-    return bind_query(query, nullptr, origin, names, Bare::kStaysStream);
-  }
-  const Rows stream = bind_stream(Marker::kRstream, query, nullptr, origin, names);
-  const Bounds bounds(windows_read(query, nullptr, options_.timing, origin, relations_),
-                      options_.timing.tick_or_default(), options_.coverage, origin);
-  return {builder_.window(stream.node, {bounds.until_next_evaluation(call), {}, stream.time.value().id})};
+// A relation that shows its window's bounds is new at each evaluation.
+Rows Binder::bind_with_bounds(const Scope& scope, const Names& names) {
+  const Rows stream = bind_stream(Marker::kRstream, scope.query, scope.outer, scope.origin, names);
+  const engine::WindowSpec window = bounds_of(scope).until_next_evaluation(first_bound(scope.query));
+  return {builder_.window(stream.node, {window, {}, stream.time.value().id})};
+}
+
+Bounds Binder::bounds_of(const Scope& scope) {
+  return {windows_read(scope.query, scope.level.outer, options_.timing, scope.origin, relations_),
+          options_.timing.tick_or_default(), options_.coverage, scope.origin};
 }
 
 }  // namespace dsms::cql

@@ -36,6 +36,21 @@ Fields columns_needed(Frame& frame) {
 
 }  // namespace
 
+// For a query that gives a relation.
+void Binder::advise_on_window_functions(const Scope& scope) {
+  const Query* query = scope.query;
+  if (!options_.advise || !query->hasWindowFuncs || is_grouped(query) || scope.origin.is_in_view() ||
+      !relations_.gives_stream(query, as_node(query->jointree), scope.level)) {
+    return;
+  }
+  pg::report(NOTICE,
+             scope.origin.at_keyword(
+                 {"over"}, pg::Error(ERRCODE_SUCCESSFUL_COMPLETION,
+                                     "this query keeps all of the stream's rows, since their results can change")
+                               .hint("Give the stream a window. Or order OVER by the stream's time column or instant, "
+                                     "with frames that end at the current row.")));
+}
+
 void Binder::bind_window_functions(Frame& frame) {
   for (const WindowClause* window : pg::Elements<WindowClause>(frame.scope.query->windowClause)) {
     const std::vector<WindowFunc*> calls = calls_over(window, frame.scope.targets);

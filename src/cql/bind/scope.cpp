@@ -1,6 +1,5 @@
 #include "cql/bind/scope.hpp"
 
-#include "cql/inspect.hpp"
 #include "cql/markers.hpp"
 #include "cql/references.hpp"
 #include "pg/fallback.hpp"
@@ -69,9 +68,11 @@ Node* Scope::whole_row(int index) const {
 }
 
 pg::Error Scope::misplaced_outer_value(int location) const {
-  return origin.at(location, unsupported("a reference to an outer row from inside a window, a stream operator or a "
-                                         "longest-prefix join",
-                                         "Move the reference to a WHERE clause outside it."));
+  return origin.at(
+      location,
+      pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, "a continuous query cannot read an outer row here")
+          .detail("A window, a stream operator and a longest-prefix join give the same rows for all outer rows.")
+          .hint("Move the condition to a WHERE clause outside it."));
 }
 
 ExprPtr Scope::resolve(Node* node) const {

@@ -1,5 +1,6 @@
 // The clauses of a SELECT, in the order in which they apply.
 #include "cql/bind/binder.hpp"
+#include "cql/bind/bounds.hpp"
 #include "cql/bind/shape.hpp"
 #include "cql/inspect.hpp"
 #include "cql/settings.hpp"
@@ -20,11 +21,20 @@ bool returns_set(const Node* node) {
   return (function != nullptr && function->funcretset) || (operation != nullptr && operation->opretset);
 }
 
+int first_outer_value(const Query* query) {
+  int location = -1;
+  walk(query, [&](Node* node, int depth) {
+    if (location < 0 && (is_parameter(node) || levels_up(node) >= depth)) location = location_of(node);
+    return location < 0;
+  });
+  return location;
+}
+
 }  // namespace
 
 plan::Query Binder::bind(Query* query, const Origin& origin) {
   const Names names = output_names(query);
-  NodePtr root = bind_with_bounds(query, origin, names).node;
+  NodePtr root = bind_query(query, nullptr, origin, names, Bare::kStaysStream).node;
   if (root->fields.size() > names.size()) {
     const Fields select_list = first_fields(root, names.size());
     root = builder_.compute(root, select_list, column_exprs(select_list));
@@ -36,8 +46,12 @@ plan::Query Binder::bind(Query* query, const Origin& origin) {
 Rows Binder::bind_query(Query* query, const Scope* outer, const Origin& origin, const Names& names, Bare bare) {
   pg::call(check_stack_depth);
   Scope scope(query, outer, origin);
-  if (!independence_.holds(query, scope.level.outer)) throw scope.misplaced_outer_value(location_of(query->targetList));
-  if (!relations_.gives_stream(query, scope.level.outer)) bare = Bare::kUnbounded;
+  if (!independence_.holds(query, scope.level.outer)) throw scope.misplaced_outer_value(first_outer_value(query));
+  if (!relations_.gives_stream(query, scope.level.outer)) {
+    bare = Bare::kUnbounded;
+    advise_on_window_functions(scope);
+    if (first_bound(query) != nullptr) return bind_with_bounds(scope, names);
+  }
   const char* reason = reason_for_general(scope, independence_);
   if (bare == Bare::kUnbounded && (reason != nullptr || general_operator_is_forced())) {
     return {bind_general(query, outer, origin, names, reason != nullptr ? reason : "forced")};

@@ -79,7 +79,8 @@ const char* reason_for_general(const Scope& scope, Independence& independence) {
   }
   if (has_own_order) return "ORDER BY with USING";
   if (has_sets_in_keys) return "a set-returning function as a key";
-  if (query->groupingSets != NIL && !has_only_native_aggregates(scope)) return "grouping sets of these aggregates";
+  if (query->groupingSets != NIL && any_aggregate(scope, std::not_fn(is_native)))
+    return "grouping sets of these aggregates";
   return nullptr;
 }
 
@@ -101,15 +102,15 @@ Side side_read(Node* flattened, const JoinExpr* join) {
   return std::ranges::includes(right, read) ? Side::kRight : Side::kBoth;
 }
 
-bool has_only_native_aggregates(const Scope& scope) {
-  bool are_native = true;
+bool any_aggregate(const Scope& scope, const std::function<bool(const Aggref*)>& test) {
+  bool found = false;
   const auto check = [&](Node* node, int depth) {
-    if (IsA(node, Aggref) && levels_up(node) == depth) are_native &= is_native(castNode(Aggref, node));
+    if (IsA(node, Aggref) && levels_up(node) == depth) found |= test(castNode(Aggref, node));
     return true;
   };
   walk(scope.targets, check);
   walk(scope.query->havingQual, check);
-  return are_native;
+  return found;
 }
 
 bool is_total(const Query* query) {
