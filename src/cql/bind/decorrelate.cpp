@@ -21,11 +21,6 @@ bool ends_with_grouping(const Query* query) {
   return !query->hasWindowFuncs && !query->hasTargetSRFs && query->distinctClause == NIL && !is_limited(query);
 }
 
-// Its value for no rows is then not a constant.
-bool has_varying_direct_arguments(const Aggref* aggregate) {
-  return has_parameters(aggregate->aggdirectargs) || has_subquery(aggregate->aggdirectargs);
-}
-
 bool has_parameters_in_from(const Query* query) {
   return has_parameters(query->jointree->fromlist) || contains_in_entries(query, is_parameter);
 }
@@ -77,7 +72,7 @@ class Binder::Decorrelation {
         reason_for_general(scope_, binder_.independence_) != nullptr) {
       return false;
     }
-    return !is_total(query_) || (ends_with_grouping(query_) && !any_aggregate(scope_, has_varying_direct_arguments));
+    return !is_total(query_) || ends_with_grouping(query_);
   }
 
   Exprs bind_terms(const Nodes& terms) { return engine::conjuncts(binder_.bind_value(frame_, conjunction_of(terms))); }

@@ -121,6 +121,7 @@ class Binder::Grouping {
   }
 
   // Each call gets the rows of one group, so its query needs no GROUP BY: a key has its value in the first row.
+  // PostgreSQL's executor counts on that row, so a call with no rows must read no column outside the aggregates.
   void run_general() {
     StageInput input(builder_);
     Nodes values;
@@ -142,22 +143,24 @@ class Binder::Grouping {
     const Fields& results = groups_.rows.node->fields;
     groups_.rename(key_fields_, results);
     Exprs calls = column_exprs({results.begin() + std::ssize(keys_), results.end()});
-    if (rows_.may_be_absent) stand_for_no_rows(calls);
+    if (rows_.may_be_absent) stand_for_no_rows(calls, input.select({values.begin() + std::ssize(keys_), values.end()}));
     for (size_t call = 0; call < calls.size(); ++call) groups_.note(aggregates_[call], calls[call]);
     note_groupings({}, nullptr);
   }
 
   // Where an outer join has found no group, the calls get the values that they have for no rows.
-  void stand_for_no_rows(Exprs& calls) {
+  void stand_for_no_rows(Exprs& calls, Query* of_calls) {
     NodePtr& groups = groups_.rows.node;
     engine::Portions no_rows;
     for (const Field& field : groups->inputs[0]->fields) no_rows.rows.add(engine::make_column(field.type.storage, 0));
     engine::Failures failures;
-    const engine::Batch values = std::get<plan::General>(groups->op).procedure->run({&no_rows, 1}, 1, failures).rows;
+    of_calls->hasAggs = true;
+    const auto procedure = pg::make_procedure({.query = of_calls, .inputs = {groups->inputs[0]->fields}, .text = ""});
+    const engine::Batch values = procedure->run({&no_rows, 1}, 1, failures).rows;
     if (!failures.empty()) throw pg::Error(ERRCODE_DATA_EXCEPTION, failures.front().message);
     const ExprPtr is_found = engine::column_expr(builder_.column(groups, engine::boolean_expr(true)));
     for (size_t call = 0; call < calls.size(); ++call) {
-      const engine::ColumnPtr& value = values.shared_column(keys_.size() + call);
+      const engine::ColumnPtr& value = values.shared_column(call);
       if (value->is_null(0)) continue;
       calls[call] = engine::make_expr(engine::Op::kCase,
                                       {is_found, calls[call], constant_expr(calls[call]->type, value, "(of no rows)")});

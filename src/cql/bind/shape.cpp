@@ -54,6 +54,21 @@ const char* reason_in_joins(const Scope& scope, const Node* item) {
   return reason != nullptr ? reason : reason_in_joins(scope, join->rarg);
 }
 
+bool any_aggregate(const Scope& scope, const std::function<bool(const Aggref*)>& test) {
+  bool found = false;
+  const auto check = [&](Node* node, int depth) {
+    if (IsA(node, Aggref) && levels_up(node) == depth) found |= test(castNode(Aggref, node));
+    return true;
+  };
+  walk(scope.targets, check);
+  walk(scope.query->havingQual, check);
+  return found;
+}
+
+bool has_varying_direct_arguments(const Aggref* aggregate) {
+  return has_parameters(aggregate->aggdirectargs) || has_subquery(aggregate->aggdirectargs);
+}
+
 }  // namespace
 
 const char* reason_for_general(const Scope& scope, Independence& independence) {
@@ -79,6 +94,8 @@ const char* reason_for_general(const Scope& scope, Independence& independence) {
   }
   if (has_own_order) return "ORDER BY with USING";
   if (has_sets_in_keys) return "a set-returning function as a key";
+  // With no rows, there is none to take such an argument from.
+  if (is_total(query) && any_aggregate(scope, has_varying_direct_arguments)) return "this ordered-set aggregate";
   if (query->groupingSets != NIL && any_aggregate(scope, std::not_fn(is_native)))
     return "grouping sets of these aggregates";
   return nullptr;
@@ -100,17 +117,6 @@ Side side_read(Node* flattened, const JoinExpr* join) {
   const std::set<int> read = ranges_read(flattened);
   if (std::ranges::none_of(read, [&](int index) { return right.contains(index); })) return Side::kLeft;
   return std::ranges::includes(right, read) ? Side::kRight : Side::kBoth;
-}
-
-bool any_aggregate(const Scope& scope, const std::function<bool(const Aggref*)>& test) {
-  bool found = false;
-  const auto check = [&](Node* node, int depth) {
-    if (IsA(node, Aggref) && levels_up(node) == depth) found |= test(castNode(Aggref, node));
-    return true;
-  };
-  walk(scope.targets, check);
-  walk(scope.query->havingQual, check);
-  return found;
 }
 
 bool is_total(const Query* query) {

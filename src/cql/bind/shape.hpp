@@ -17,7 +17,6 @@ const FuncExpr* longest_prefix_of(const JoinExpr* join);
 enum class Side : uint8_t { kLeft, kRight, kBoth };
 Side side_read(Node* flattened, const JoinExpr* join);
 
-bool any_aggregate(const Scope& scope, const std::function<bool(const Aggref*)>& test);
 // Whether it aggregates with no GROUP BY.
 bool is_total(const Query* query);
 // Whether the clauses sort by their types' own order.
