@@ -19,7 +19,7 @@ Timing timing_of(const pg::QueryEntry& query) {
 
 class WindowFinder {
  public:
-  explicit WindowFinder(Relations& relations) : relations_(relations) {}
+  WindowFinder(Relations& relations, Reach reach) : relations_(relations), reach_(reach) {}
 
   void search(const Query* query, const CteLevel* outer, const Timing& timing, const Origin& origin) {
     if (!searched_.insert(query).second) return;
@@ -49,7 +49,7 @@ class WindowFinder {
     } else if (const auto* reference = DSMS_NODE_IF(RangeTblRef, node)) {
       search(range_entry(place.query, reference->rtindex), place);
     } else if (const auto* subquery = DSMS_NODE_IF(Query, node)) {
-      search(subquery, &place.level, place.timing, place.origin);
+      if (reach_ == Reach::kAll) search(subquery, &place.level, place.timing, place.origin);
     } else {
       visit_children(node, [&](Node* child) { search(child, place); });
     }
@@ -74,20 +74,21 @@ class WindowFinder {
   }
 
   Relations& relations_;
+  Reach reach_;
   std::set<const Query*> searched_;
 };
 
 }  // namespace
 
 Windows windows_read(const Query* query, const CteLevel* outer, const Timing& timing, const Origin& origin,
-                     Relations& relations) {
-  WindowFinder finder(relations);
+                     Relations& relations, Reach reach) {
+  WindowFinder finder(relations, reach);
   finder.search(query, outer, timing, origin);
   return std::move(finder.found);
 }
 
 Windows windows_read(const pg::QueryEntry& query, Relations& relations) {
-  WindowFinder finder(relations);
+  WindowFinder finder(relations, Reach::kAll);
   finder.search(query);
   return std::move(finder.found);
 }

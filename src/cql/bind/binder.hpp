@@ -91,7 +91,8 @@ class Binder {
   void bind_window_functions(Frame& frame);
   void bind_running_calls(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls);
   void bind_partition_totals(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls);
-  void bind_general_window(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls);
+  void bind_general_windows(Frame& frame, const std::vector<const WindowClause*>& windows,
+                            const std::vector<WindowFunc*>& calls);
 
   // order.cpp
   Fields bind_partition(Frame& frame, const List* clauses);

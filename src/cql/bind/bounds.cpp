@@ -149,16 +149,16 @@ ExprPtr Bounds::value(const Node* call, const ExprPtr& instant) const {
                             [common, tick = tick_](Time time) { return end_of(common, time, tick); });
   }
   const auto agrees = [&](const WindowSpec& window) {
-    return is_by_time(window) && window.range == windows_.front().range;
+    return is_by_time(window) && window.range == leading_.front().range;
   };
-  if (!std::ranges::all_of(windows_, agrees)) {
-    throw origin_.at(
-        location_of(call),
-        pg::Error(ERRCODE_WINDOWING_ERROR, "the query's windows have no common start")
-            .hint("Give all of them the same RANGE. For ROWS and sessions, take min() of the rows' time."));
+  if (!std::ranges::all_of(leading_, agrees)) {
+    throw origin_.at(location_of(call),
+                     pg::Error(ERRCODE_WINDOWING_ERROR, "the query's windows have no common start")
+                         .hint("Subtract a length from dsms.window_end(), or take min() of the rows' time."));
   }
-  return of_instant<Time>("window_start()", instant->type, instant,
-                          [common, tick = tick_](Time time) { return start_of(common, time, tick); });
+  return of_instant<Time>(
+      "window_start()", instant->type, instant,
+      [window = leading_.front(), tick = tick_](Time time) { return start_of(window, time, tick); });
 }
 
 ExprPtr Bounds::complete(const ExprPtr& instant) const {

@@ -19,8 +19,13 @@ DeferredBounds defer_bounds(const Query* query, const Origin& origin);
 
 class Bounds {
  public:
-  Bounds(Windows windows, engine::Duration tick, Coverage coverage, const Origin& origin)
-      : windows_(std::move(windows)), tick_(tick), coverage_(std::move(coverage)), origin_(origin) {}
+  // The start is that of the windows `in_from`, if there are any.
+  Bounds(Windows windows, Windows in_from, engine::Duration tick, Coverage coverage, const Origin& origin)
+      : windows_(std::move(windows)),
+        leading_(in_from.empty() ? windows_ : std::move(in_from)),
+        tick_(tick),
+        coverage_(std::move(coverage)),
+        origin_(origin) {}
 
   // nullptr unless the node is a call of one of them.
   ExprPtr value(const Node* call, const ExprPtr& instant) const;
@@ -32,6 +37,7 @@ class Bounds {
   ExprPtr complete(const ExprPtr& instant) const;
 
   Windows windows_;
+  Windows leading_;
   engine::Duration tick_;
   Coverage coverage_;
   const Origin& origin_;

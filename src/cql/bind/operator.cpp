@@ -74,8 +74,11 @@ Rows Binder::bind_with_bounds(const Scope& scope, const Names& names) {
 }
 
 Bounds Binder::bounds_of(const Scope& scope) {
-  return {windows_read(scope.query, scope.level.outer, options_.timing, scope.origin, relations_),
-          options_.timing.tick_or_default(), options_.coverage, scope.origin};
+  const auto windows = [&](Reach reach) {
+    return windows_read(scope.query, scope.level.outer, options_.timing, scope.origin, relations_, reach);
+  };
+  return {windows(Reach::kAll), windows(Reach::kFrom), options_.timing.tick_or_default(), options_.coverage,
+          scope.origin};
 }
 
 }  // namespace dsms::cql

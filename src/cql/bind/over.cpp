@@ -16,6 +16,36 @@ namespace {
 using engine::column_expr;
 using engine::OverCall;
 
+struct WindowCalls {
+  std::vector<const WindowClause*> windows;
+  std::vector<WindowFunc*> calls;
+};
+
+bool sort_alike(const WindowClause* one, const WindowClause* other) {
+  return pg::call(equal, one->partitionClause, other->partitionClause) &&
+         pg::call(equal, one->orderClause, other->orderClause);
+}
+
+// Gives a query of one partition these windows, numbered from 1, with `order` as the keys that they all sort by.
+void add_windows(Query* select, const std::vector<const WindowClause*>& windows, const Nodes& order) {
+  List* order_clauses = copy_of(windows[0]->orderClause);
+  for (int place = 0; place < std::ssize(order); ++place) {
+    TargetEntry* key = make_target(order[place], list_length(select->targetList) + 1);
+    key->resjunk = true;
+    key->ressortgroupref = list_nth_node(SortGroupClause, order_clauses, place)->tleSortGroupRef = place + 1;
+    append(select->targetList, key);
+  }
+  for (const WindowClause* window : windows) {
+    WindowClause* own = copy_of(window);
+    own->partitionClause = NIL;
+    own->orderClause = order_clauses;
+    own->refname = nullptr;
+    own->winref = list_length(select->windowClause) + 1;
+    append(select->windowClause, own);
+  }
+  select->hasWindowFuncs = true;
+}
+
 // All the columns that the rest of the SELECT reads. Each value that it reads is known afterwards.
 Fields columns_needed(Frame& frame) {
   std::set<engine::ColumnId> needed;
@@ -52,6 +82,8 @@ void Binder::advise_on_window_functions(const Scope& scope) {
 }
 
 void Binder::bind_window_functions(Frame& frame) {
+  // Windows that divide and sort alike must see rows that tie in one order, so they run together.
+  std::vector<WindowCalls> sorted;
   for (const WindowClause* window : pg::Elements<WindowClause>(frame.scope.query->windowClause)) {
     const std::vector<WindowFunc*> calls = calls_over(window, frame.scope.targets);
     if (calls.empty()) continue;
@@ -59,15 +91,24 @@ void Binder::bind_window_functions(Frame& frame) {
       bind_running_calls(frame, window, calls);
     } else if (frames_whole_partition(window) && std::ranges::all_of(calls, native_aggregate_of)) {
       bind_partition_totals(frame, window, calls);
-    } else if (std::ranges::all_of(calls, [](const WindowFunc* call) { return numbering_of(call).has_value(); })) {
-      plan::TopK top = bind_order(frame, window->partitionClause, window->orderClause);
-      for (const WindowFunc* call : calls) {
-        top.numbering = numbering_of(call).value();
-        frame.rows.node = builder_.top(frame.rows.node, top);
-        frame.note(call, column_expr(frame.rows.node->fields.back()));
-      }
     } else {
-      bind_general_window(frame, window, calls);
+      auto alike =
+          std::ranges::find_if(sorted, [&](const WindowCalls& other) { return sort_alike(window, other.windows[0]); });
+      if (alike == sorted.end()) alike = sorted.emplace(sorted.end());
+      alike->windows.push_back(window);
+      std::ranges::copy(calls, std::back_inserter(alike->calls));
+    }
+  }
+  for (const auto& [windows, calls] : sorted) {
+    if (!std::ranges::all_of(calls, [](const WindowFunc* call) { return numbering_of(call).has_value(); })) {
+      bind_general_windows(frame, windows, calls);
+      continue;
+    }
+    plan::TopK top = bind_order(frame, windows[0]->partitionClause, windows[0]->orderClause);
+    for (const WindowFunc* call : calls) {
+      top.numbering = numbering_of(call).value();
+      frame.rows.node = builder_.top(frame.rows.node, top);
+      frame.note(call, column_expr(frame.rows.node->fields.back()));
     }
   }
 }
@@ -127,7 +168,9 @@ void Binder::bind_partition_totals(Frame& frame, const WindowClause* window, con
 }
 
 // Each call gets the rows of one partition, and gives them back with the functions' results.
-void Binder::bind_general_window(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls) {
+void Binder::bind_general_windows(Frame& frame, const std::vector<const WindowClause*>& windows,
+                                  const std::vector<WindowFunc*>& calls) {
+  const WindowClause* window = windows[0];
   const auto bind = [&](Node* value) { return bind_value(frame, value); };
   StageInput input(builder_);
   const Fields partition = bind_partition(frame, window->partitionClause);
@@ -142,7 +185,7 @@ void Binder::bind_general_window(Frame& frame, const WindowClause* window, const
     WindowFunc* call = copy_of(written);
     const ExprPtr filter = call->aggfilter != nullptr ? bind(as_node(call->aggfilter)) : nullptr;
     if (filter) call->aggfilter = reinterpret_cast<Expr*>(input.add(filter));
-    call->winref = 1;
+    call->winref = std::ranges::find(windows, written->winref, &WindowClause::winref) - windows.begin() + 1;
     call->args = NIL;
     for (Node* argument : pg::Elements<Node>(written->args))
       append(call->args, input.add_argument(argument, filter, bind));
@@ -157,18 +200,7 @@ void Binder::bind_general_window(Frame& frame, const WindowClause* window, const
   }
 
   Query* select = input.select(values);
-  WindowClause* own = copy_of(window);
-  own->partitionClause = NIL;
-  own->refname = nullptr;
-  own->winref = 1;
-  for (int place = 0; place < std::ssize(order); ++place) {
-    TargetEntry* key = make_target(order[place], list_length(select->targetList) + 1);
-    key->resjunk = true;
-    key->ressortgroupref = list_nth_node(SortGroupClause, own->orderClause, place)->tleSortGroupRef = place + 1;
-    append(select->targetList, key);
-  }
-  select->hasWindowFuncs = true;
-  append(select->windowClause, own);
+  add_windows(select, windows, order);
   frame.rows.node = run_by_key(input.finish(frame.rows.node), partition.size(), select, names, text);
   const Fields& results = frame.rows.node->fields;
   frame.rename(passed, {results.begin() + std::ssize(calls), results.end()});
