@@ -50,7 +50,7 @@ END $$;
 CREATE FUNCTION columns_of(relation regclass) RETURNS TABLE (name name, type text) LANGUAGE sql
 BEGIN ATOMIC
   SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
-  WHERE attrelid = relation AND attnum > 0 AND attname <> 'instant';
+  WHERE attrelid = relation AND attnum > 0 AND attname NOT IN ('instant', 'period');
 END;
 
 CREATE PROCEDURE expect_same_columns(name text) LANGUAGE plpgsql AS $$

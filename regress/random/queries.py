@@ -38,9 +38,15 @@ class Statement:
 
     def reference_table(self) -> str:
         tick = self.registration.tick
-        times = reference.evaluations(self.registration.base_streams, tick, self.slides)
+        times = reference.evaluations(self.form, self.registration.base_streams, tick, self.slides)
         rows = reference.output(self.form, self.select.sql, list(self.select.columns), times, tick)
         return f"CREATE TEMP TABLE {self.name}_expected AS {rows}"
+
+    def expected(self, clock: str) -> str:
+        """What its table holds once time has reached the clock."""
+        if self.form == "relation":
+            return f"SELECT {', '.join(self.select.columns)} FROM {self.name}_expected WHERE period @> {clock}"
+        return f"SELECT * FROM {self.name}_expected WHERE instant + {interval(self.registration.tick)} <= {clock}"
 
     def cql(self, prefix_form: bool = False) -> str:
         text = as_cql(self.select.sql)
@@ -137,10 +143,14 @@ class Query(Selects):
 
     @part
     def nested_relation(self) -> tuple[str, Select]:
-        name, select = self.new_name(f"{self.name}_"), self.standalone(False)
+        name = self.new_name(f"{self.name}_")
         if self.chance(20):
-            self.register(name, select.sql, self.tick)
+            statement = self.statement(name, self.current.registration, "relation")
+            self.register(name, statement.cql(), self.tick)
+            self.current.slides += statement.slides
+            select = Select(statement.expected("now.e"), statement.select.kinds)
         else:
+            select = self.standalone(False)
             name = self.named(name, select.sql)
         self.reusable.append((name, select))
         return name, select

@@ -63,23 +63,23 @@ def table_version(table: str) -> str:
     return f"(SELECT * FROM {table}_versions WHERE since < now.e AND now.e <= until)"
 
 
-def evaluations(streams: set[str], tick: int, slides: list[Slide | None]) -> str:
+def evaluations(form: str, streams: set[str], tick: int, slides: list[Slide | None]) -> str:
     """The ends of the instants at which a query is evaluated, each with that of the next."""
     earliest = ", ".join(f"(SELECT min(at) FROM {stream}_rows)" for stream in sorted(streams))
     first = f"{Slide(tick).last(f'least({earliest})')} + {interval(tick)}"
     due = " OR ".join(f"e = {slide.last('e')}" if slide else "true" for slide in slides) or "true"
+    if form == "relation":
+        due += f" OR e = {first}"
     return (f"SELECT e, lead(e) OVER (ORDER BY e) AS next "
             f"FROM generate_series({first}, (SELECT max(clock) FROM steps), {interval(tick)}) e WHERE {due}")
 
 
 def output(form: str, select: str, columns: list[str], times: str, tick: int) -> str:
-    """All the rows of a stream, after their instant; or for a relation, what it holds at each step, after the clock."""
+    """All the rows of a stream after their instant, or of a relation after the period during which it holds them."""
     names = ", ".join(columns)
-    evaluated = f"LATERAL (SELECT * FROM ({as_plain(select)}) q OFFSET 0) q"
-    if form == "relation":
-        return (f"WITH times AS ({times}) SELECT clock AS instant, {names} FROM steps, "
-                f"LATERAL (SELECT e FROM times WHERE e <= clock ORDER BY e DESC LIMIT 1) now, {evaluated}")
     current = f"SELECT e - {interval(tick)} AS instant, {names} FROM r"
     previous = f"SELECT next - {interval(tick)} AS instant, {names} FROM r WHERE next IS NOT NULL"
-    rows = {"ISTREAM": f"{current} EXCEPT ALL {previous}", "DSTREAM": f"{previous} EXCEPT ALL {current}"}
-    return f"WITH r AS (SELECT * FROM ({times}) now, {evaluated}) {rows.get(form, current)}"
+    rows = {"ISTREAM": f"{current} EXCEPT ALL {previous}", "DSTREAM": f"{previous} EXCEPT ALL {current}",
+            "relation": f"SELECT tstzrange(e, next) AS period, {names} FROM r"}
+    return (f"WITH r AS (SELECT * FROM ({times}) now, LATERAL (SELECT * FROM ({as_plain(select)}) q OFFSET 0) q) "
+            + rows.get(form, current))

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from data import STREAM_COLUMNS, STREAMS, TABLES, TIME_ZONE, Data, declaration
 from queries import Query
-from reference import interval
 
 DATABASE = "random_queries"
 HARNESS = (Path(__file__).parent / "harness.sql").read_text()
@@ -94,13 +93,8 @@ def answer(query: Query) -> str:
 
 
 def comparison(query: Query, clock: str) -> str:
-    name = query.name
-    if query.main.form == "relation":
-        expected = f"SELECT {', '.join(query.main.select.columns)} FROM {name}_expected WHERE instant = {clock}"
-    else:
-        expected = f"SELECT * FROM {name}_expected WHERE instant + {interval(query.main.registration.tick)} <= {clock}"
-    what = quoted(f"at {clock}, rows")
-    return attempt(query, "wrong rows", [f"CALL expect_same({what}, 'TABLE {name}', {quoted(expected)})"])
+    arguments = [f"at {clock}, rows", f"TABLE {query.name}", query.main.expected(f"timestamptz {clock}")]
+    return attempt(query, "wrong rows", [f"CALL expect_same({', '.join(map(quoted, arguments))})"])
 
 
 def run(data: Data, queries: list[Query], mode: str) -> dict[str, Verdict]:
