@@ -108,7 +108,8 @@ class Expressions(Dice):
         return self.pick(["{0}", "{0}", "({0} AND {1})", "({0} OR {1})"]).format(test, self.comparison(scope, 0))
 
     @part
-    def output(self, scope: Scope, kind: str | None, subqueries: bool) -> Value:
+    def output(self, scope: Scope, kind: str, subqueries: bool) -> Value:
+        """An item of a select list, of any kind if that is empty."""
         column = self.pick(scope)
         kind = kind or column.kind
         if self.chance(7) and subqueries:

@@ -21,32 +21,25 @@ class Stream:
 
 
 @dataclass
-class Registration:
-    """What a registered query shares with the views and subqueries that run inside it."""
-    tick: int
-    base_streams: set[str] = field(default_factory=set)
-
-
-@dataclass
 class Statement:
     """A query that is evaluated at times of its own: one that is registered, or any that gives a stream."""
     name: str
-    registration: Registration
-    form: str = ""
+    tick: int
+    form: str
+    base_streams: set[str] = field(default_factory=set)
     select: Select = Select("", [])
     slides: list[Slide | None] = field(default_factory=list)  # one for each window
 
     def reference_table(self) -> str:
-        tick = self.registration.tick
-        times = reference.evaluations(self.form, self.registration.base_streams, tick, self.slides)
-        rows = reference.output(self.form, self.select.sql, list(self.select.columns), times, tick)
+        times = reference.evaluations(self.form, self.base_streams, self.tick, self.slides)
+        rows = reference.output(self.form, self.select.sql, list(self.select.columns), times, self.tick)
         return f"CREATE TEMP TABLE {self.name}_expected AS {rows}"
 
     def expected(self, clock: str) -> str:
         """What its table holds once time has reached the clock."""
         if self.form == "relation":
             return f"SELECT {', '.join(self.select.columns)} FROM {self.name}_expected WHERE period @> {clock}"
-        return f"SELECT * FROM {self.name}_expected WHERE instant + {interval(self.registration.tick)} <= {clock}"
+        return f"SELECT * FROM {self.name}_expected WHERE instant + {interval(self.tick)} <= {clock}"
 
     def cql(self, prefix_form: bool = False) -> str:
         text = as_cql(self.select.sql)
@@ -68,35 +61,28 @@ class Query(Selects):
         self.statements: list[Statement] = []
         self.ctes: list[str] = []
         self.reusable: list[tuple[str, Select]] = []
-        self.current = Statement("", Registration(0))
+        self.current = Statement("", 0, "")
         forms = ["RSTREAM", "RSTREAM", "ISTREAM", "ISTREAM", "DSTREAM", "relation", "relation", "stream", "stream"]
         tick = HOUR if calendar else self.pick([1000, 1000, 1000, 2000, 500, 250])
-        self.main = self.registered(name, tick, self.pick(forms))
+        self.main = self.register(self.generate(Statement(name, tick, self.pick(forms))))
 
     def size(self) -> int:
         return sum(map(len, self.definitions))
 
     @property
     def tick(self) -> int:
-        return self.current.registration.tick
+        return self.current.tick
 
-    def register(self, name: str, cql: str, tick: int) -> None:
-        self.definitions.append(f"SELECT dsms.register_query('{name}', $${as_cql(cql)}$$, tick => '{tick} ms')")
-
-    def create_view(self, name: str, cql: str) -> None:
-        self.definitions.append(f"SELECT dsms.create_view('{name}', $${as_cql(cql)}$$)")
-
-    def registered(self, name: str, tick: int, form: str) -> Statement:
-        statement = self.statement(name, Registration(tick), form)
-        self.register(name, statement.cql(self.chance(30)), tick)
-        self.current.registration.base_streams |= statement.registration.base_streams
+    def register(self, statement: Statement) -> Statement:
+        arguments = f"'{statement.name}', $${statement.cql(self.chance(30))}$$, tick => '{statement.tick} ms'"
+        self.definitions.append(f"SELECT dsms.register_query({arguments})")
         return statement
 
     @part
-    def statement(self, name: str, registration: Registration, form: str) -> Statement:
-        enclosing, self.current = self.current, Statement(name, registration, form)
-        statement = self.current
-        statement.select = self.standalone(form == "stream")
+    def generate(self, statement: Statement) -> Statement:
+        enclosing, self.current = self.current, statement
+        statement.select = self.standalone(statement.form == "stream")
+        enclosing.base_streams |= statement.base_streams
         self.statements.append(statement)
         self.current = enclosing
         return statement
@@ -122,7 +108,7 @@ class Query(Selects):
         if way == "subquery":
             return f"({cql})"
         if way == "view":
-            self.create_view(name, cql)
+            self.definitions.append(f"SELECT dsms.create_view('{name}', $${as_cql(cql)}$$)")
         else:
             self.ctes.append(f"{name} AS ({cql})")
         return name
@@ -145,8 +131,8 @@ class Query(Selects):
     def nested_relation(self) -> tuple[str, Select]:
         name = self.new_name(f"{self.name}_")
         if self.chance(20):
-            statement = self.statement(name, self.current.registration, "relation")
-            self.register(name, statement.cql(), self.tick)
+            # It has a value from the first instant of the query that reads it.
+            statement = self.register(self.generate(Statement(name, self.tick, "relation", self.current.base_streams)))
             self.current.slides += statement.slides
             select = Select(statement.expected("now.e"), statement.select.kinds)
         else:
@@ -158,7 +144,7 @@ class Query(Selects):
     @part
     def base_stream(self) -> Stream:
         name = self.pick(STREAMS)
-        self.current.registration.base_streams.add(name)
+        self.current.base_streams.add(name)
         columns = {column: KINDS[kind] for column, kind in STREAM_COLUMNS.items()}
         return Stream(name, f"{name}_rows", columns | {"ts": "time"}, True)
 
@@ -170,11 +156,11 @@ class Query(Selects):
         name = self.new_name(f"{self.name}_")
         if shape == "filtered":
             return self.filtered_stream(name)
-        form = self.pick(OPERATORS + ["stream"])
+        form, finer = self.pick(OPERATORS + ["stream"]), max(250, self.tick // 2)
         if shape == "registered":
-            statement = self.registered(name, self.pick([self.tick, max(250, self.tick // 2)]), form)
+            statement = self.register(self.generate(Statement(name, self.pick([self.tick, finer]), form)))
         else:
-            statement = self.statement(name, self.current.registration, form)
+            statement = self.generate(Statement(name, self.tick, form))
             name = self.named(name, statement.cql())
         rows = f"(SELECT *, instant AS at FROM {statement.name}_expected)"
         return Stream(name, rows, statement.select.columns | {"instant": "time"}, False)
@@ -183,7 +169,7 @@ class Query(Selects):
     def filtered_stream(self, name: str) -> Stream:
         base = self.base_stream()
         source = self.aliased(either(base.name, base.rows), base.columns)
-        values = [self.output(source.scope, None, False) for _ in range(2 + self.below(3))]
+        values = [self.output(source.scope, "", False) for _ in range(2 + self.below(3))]
         select = Select(f"SELECT {either('', 'at, arrival, ')}{select_list(values)} FROM {source.sql} "
                         f"WHERE {self.condition(source.scope, False)}", [value.kind for value in values])
         return Stream(self.named(name, select.sql), f"({select.sql})", select.columns, True)
@@ -254,8 +240,8 @@ class Query(Selects):
             return Select(f"({left.sql}) UNION ALL ({self.stream_select(left.kinds).sql})", left.kinds)
         source = self.unwindowed(self.stream(), self.tick)
         for _ in range(self.pick([0, 0, 1, 1, 2])):
-            source = self.join(source, ["JOIN", "LEFT JOIN"])
-        values = self.outputs(source.scope, kinds)
+            source = self.join(source, ["JOIN", "LEFT JOIN"], False)
+        values = self.outputs(source.scope, kinds, True)
         return Select(f"SELECT {select_list(values)} FROM {source.sql}{self.where(source.scope)}",
                       [value.kind for value in values])
 

@@ -7,6 +7,7 @@ from dice import part
 from expressions import COMPARISONS, KINDS, Expressions, Scope, Value
 from reference import either, table_version
 
+JOINS = ["JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
 FRAMES = ["", " ROWS 2 PRECEDING", " ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING", " GROUPS 1 PRECEDING",
           " RANGE BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"]
 WINDOW_FUNCTIONS = ["row_number()", "rank()", "dense_rank()", "ntile(3)", "lag({0})", "lead({0}, 2)",
@@ -76,16 +77,18 @@ class Selects(Expressions):
     @part
     def joins(self, windowed: bool, outer: Scope | None) -> Source:
         source = self.relation(windowed)
-        if self.chance(8) and outer:
+        correlated = self.chance(8) and bool(outer)
+        if correlated:
             inner = self.block(source, None, outer)
             source = self.aliased(f"({inner.sql})", inner.columns)
         for _ in range(self.weighted((11, 0), (7, 1), (2 if self.may_nest() else 0, 2))):
-            source = self.join(source, ["JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"])
+            source = self.join(source, JOINS, correlated)
         return source
 
     @part
-    def join(self, left: Source, kinds: list[str]) -> Source:
-        shape = self.weighted((16, "on"), (2, "lateral"), (1, "function"), (2, "longest prefix"))
+    def join(self, left: Source, kinds: list[str], correlated: bool) -> Source:
+        """A longest-prefix join cannot take a left side that depends on an outer row."""
+        shape = self.weighted((16, "on"), (2, "lateral"), (1, "function"), (0 if correlated else 2, "longest prefix"))
         if shape == "function":
             call = self.pick(["generate_series(1, (<int> % 4)::integer)", "unnest(ARRAY[<int>, <int>])"])
             right = self.aliased(self.fill(call, left.scope, 0), {"i": "int"})
@@ -116,9 +119,9 @@ class Selects(Expressions):
         return " WHERE " + " AND ".join(tests) if tests else ""
 
     @part
-    def outputs(self, scope: Scope, kinds: list[str] | None) -> Scope:
-        wanted = kinds or [None] * (1 + self.below(4))
-        return [self.output(scope, kind, self.may_nest()) for kind in wanted]
+    def outputs(self, scope: Scope, kinds: list[str] | None, subqueries: bool) -> Scope:
+        wanted = kinds or [""] * (1 + self.below(4))
+        return [self.output(scope, kind, subqueries and self.may_nest()) for kind in wanted]
 
     @part
     def block(self, source: Source, kinds: list[str] | None, outer: Scope | None, grouped: bool = False) -> Select:
@@ -130,7 +133,9 @@ class Selects(Expressions):
         if self.chance(8):
             shown = scope = self.with_window_functions(scope)
         computed = self.chance(25)
-        values = shown if shown and not kinds and not computed else self.outputs(scope, kinds)
+        # The select list of an EXISTS is never evaluated, so a window there would not count as the query's.
+        subqueries = outer is None or kinds is not None
+        values = shown if shown and not kinds and not computed else self.outputs(scope, kinds, subqueries)
         if self.chance(15) and outer:
             values = values[:-1] + [self.output(scope + outer, values[-1].kind, False)]
         if self.chance(3) and not kinds:
@@ -191,7 +196,7 @@ class Selects(Expressions):
             return self.scalar_subquery(kind, outer if self.chance(60) else None)
         shape = self.pick(["EXISTS", "NOT EXISTS", "IN", "NOT IN", "ANY", "ALL", "scalar"])
         if shape.endswith("EXISTS"):
-            return f"({shape} ({self.select(False, outer=outer if self.chance(90) else None).sql}))"
+            return f"({shape} ({self.select(False, outer=outer if self.chance(90) else []).sql}))"
         tested = self.sample(scope, 2 if self.chance(20) and shape.endswith("IN") else 1)
         correlation = outer if self.chance(35) else None
         operator = shape if shape.endswith("IN") else f"{self.pick(COMPARISONS)} {shape}"
