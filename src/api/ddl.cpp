@@ -57,8 +57,9 @@ void on_access(ObjectAccessType access, Oid catalog, Oid object, int column, voi
   const bool drops = access == OAT_DROP;
   if (drops && (static_cast<ObjectAccessDrop*>(argument)->dropflags & PERFORM_DELETION_INTERNAL) != 0) return;
   changes.dropped_trigger |= drops && catalog == TriggerRelationId;
-  // A foreign table's options are in a catalog of their own.
-  const bool is_relation = catalog == RelationRelationId || catalog == ForeignTableRelationId;
+  // A relation's options and parents are in catalogs of their own.
+  const bool is_relation =
+      catalog == RelationRelationId || catalog == ForeignTableRelationId || catalog == InheritsRelationId;
   if (!is_relation || (!drops && access != OAT_POST_ALTER && access != OAT_POST_CREATE)) return;
   // A new relation cannot be looked up yet.
   const char kind = get_rel_relkind(object);

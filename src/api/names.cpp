@@ -28,9 +28,12 @@ RangeVar* parse_name(const std::string& name) {
   }
 }
 
+void check_may_write() { pg::call(PreventCommandIfReadOnly, "a change to a stream or continuous query"); }
+
 }  // namespace
 
 NewName::NewName(const std::string& text) {
+  check_may_write();
   RangeVar* relation = parse_name(text);
   schema = pg::call(RangeVarGetAndCheckCreationNamespace, relation, NoLock, nullptr);
   name = relation->relname;
@@ -46,6 +49,7 @@ std::string NewName::qualified() const {
 Oid NewName::holder() const { return pg::call(get_relname_relid, name.c_str(), schema); }
 
 Oid owned_relation(const std::string& name, LOCKMODE lock) {
+  if (lock > AccessShareLock) check_may_write();
   return pg::call(RangeVarGetRelidExtended, parse_name(name), lock, 0, RangeVarCallbackOwnsRelation, nullptr);
 }
 

@@ -201,6 +201,7 @@ void restart_readers_of_view(Oid view) {
     if (pg::system_sql(fmt::format("{} WHERE relation = $2", kUnderView), {query.definition, view}) == 0) continue;
     query.inputs = inputs_of(query.definition);
     check_no_cycle(query);
+    check_output_table(query);
     pg::system_sql("UPDATE dsms.query_catalog SET inputs = $2 WHERE id = $1", {query.id, query.inputs});
     runtime::log_event(runtime::RecordKind::kRegister, query.output);
   }
