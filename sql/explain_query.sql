@@ -1,0 +1,23 @@
+\i regress/enter.sql
+SELECT dsms.create_stream('s', 'ts timestamptz, v int', time_column => 'ts') \gset
+SELECT dsms.create_view('large', 'SELECT v FROM s WHERE v > 10') \gset
+SELECT dsms.register_query('copied', 'SELECT v FROM s WHERE v > 10') \gset
+INSERT INTO s VALUES (t(0), 5), (t(0), 15), (t(0), 25);
+CALL settle('s', 1);
+
+-- A query, a view and a text have the same plan.
+SELECT count(*) > 1, bool_or(plan LIKE '%10%') FROM dsms.explain('copied');
+SELECT ARRAY(SELECT dsms.explain('copied')) = ARRAY(SELECT dsms.explain('SELECT v FROM s WHERE v > 10')),
+       (SELECT count(*) FROM dsms.explain('large')) = (SELECT count(*) FROM dsms.explain('copied'));
+
+-- Three rows go in and two come out.
+SELECT bool_and(plan ~ 'rows in=\d+ out=\d+ bytes=\d+ cpu='), bool_or(plan ~ 'in=3 out=2')
+FROM dsms.explain('copied', live => true);
+SELECT rows_in, rows_out FROM dsms.operators WHERE query = 'copied' AND operator = 'Filter';
+
+SELECT dsms.explain('missing');
+SELECT dsms.explain('s');
+SELECT dsms.explain('');
+SELECT dsms.explain('SELECT w FROM s');
+SELECT dsms.explain('large', live => true);
+\i regress/leave.sql
