@@ -39,6 +39,12 @@ std::string as_glob(const std::string& path) {
   return pattern + (path.ends_with('/') ? "*" : "/*");
 }
 
+// As "a.pcap" beside "a.pcap.gz". A compressor lets no one read its output until it is about to remove the original.
+bool has_original(const std::string& path) {
+  const bool is_compressed = path.ends_with(".gz") || path.ends_with(".zst");
+  return is_compressed && access(path.substr(0, path.rfind('.')).c_str(), F_OK) == 0;
+}
+
 }  // namespace
 
 FileQueue::FileQueue(const std::string& path, bool follow) : pattern_(follow ? as_glob(path) : path), follow_(follow) {
@@ -98,19 +104,21 @@ void FileQueue::read_first_packet(CaptureFile& file, Entry& entry) {
 FileQueue::Entry FileQueue::examine(const std::string& path, bool alone) {
   Entry entry{path};
   const Entry& known = examined_[path];
+  const bool is_copy = !known.identity && has_original(path);
   try {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0) throw system_error(errno, "open capture file", path);
     entry.size = status.st_size;
     entry.changed = status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
-    if (known.path == path && known.size == entry.size && known.changed == entry.changed) return known;
+    if (known.identity && known.size == entry.size && known.changed == entry.changed) return known;
     CaptureFile file(path);
     read_first_packet(file, entry);
     // Among rotated files, the newest may well be empty.
     if (file.unrecognised() && alone && !follow_) throw not_a_capture(path);
   } catch (const SourceError& error) {
     if (!follow_) throw;
-    if (error.sqlstate == sqlstate::kUndefinedFile || error.sqlstate == sqlstate::kWrongObjectType) return entry;
+    if (is_copy || error.sqlstate == sqlstate::kUndefinedFile || error.sqlstate == sqlstate::kWrongObjectType)
+      return entry;
     entry.fault = error.what();
     if (entry.fault != known.fault) faults_.push_back({entry.fault, entry.fault != not_a_capture(path).what()});
   }
