@@ -15,8 +15,9 @@ EXTRA_CLEAN = build
 ifdef SANITIZE
 BUNDLE = 1
 BUILD ?= build/sanitized
-INSTRUMENT = -fsanitize=address,undefined -fno-sanitize-recover=all
-override OPTIMISE = -O0
+# UBSan's checks of pointers, and inline checks of addresses, would almost double the time of the build.
+INSTRUMENT = -O0 -fsanitize=address,undefined -fno-sanitize=alignment,null,pointer-overflow,vptr \
+  -fno-sanitize-recover=all --param asan-instrumentation-with-call-threshold=0
 endif
 BUILD ?= build$(if $(BUNDLE),/bundled)
 
