@@ -14,13 +14,12 @@ std::optional<size_t> Chunk::position_of(int number) const {
   return found == attributes.end() ? std::nullopt : std::optional<size_t>(found - attributes.begin());
 }
 
-std::optional<engine::Batch> Chunk::project(const std::vector<int>& numbers) const {
+std::optional<engine::Batch> Chunk::project(const std::vector<Attribute>& wanted) const {
   engine::Positions positions;
-  positions.reserve(numbers.size());
-  for (const int number : numbers) {
-    const std::optional<size_t> position = position_of(number);
-    if (!position) return std::nullopt;
-    positions.push_back(*position);
+  positions.reserve(wanted.size());
+  for (const Attribute& attribute : wanted) {
+    positions.push_back(std::ranges::find(attributes, attribute) - attributes.begin());
+    if (positions.back() == attributes.size()) return std::nullopt;
   }
   return rows.project(positions);
 }

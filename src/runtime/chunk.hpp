@@ -19,8 +19,8 @@ struct Chunk {
   engine::Batch rows;
 
   std::optional<size_t> position_of(int number) const;
-  // Nothing if a column is missing.
-  std::optional<engine::Batch> project(const std::vector<int>& numbers) const;
+  // Nothing if a column is missing, or has another type.
+  std::optional<engine::Batch> project(const std::vector<Attribute>& wanted) const;
   Chunk select(engine::Selection selection) const { return {attributes, rows.select(std::move(selection))}; }
 
   void persist(engine::Archive& archive) { archive(attributes, rows); }

@@ -42,7 +42,8 @@ void define_size(const char* name, const char* description, int* kilobytes) {
 void define_settings() {
   memory_kilobytes = static_cast<int>(std::min<size_t>(available_bytes() / 1024 / 4, MAX_KILOBYTES));
   pg::call([] {
-    define_size("dsms.max_memory", "Sets the memory of all continuous queries at which the largest fails.", &memory_kilobytes);
+    define_size("dsms.max_memory", "Sets the memory of all continuous queries at which the largest fails.",
+                &memory_kilobytes);
     define_size("dsms.max_query_memory", "Sets the memory at which a continuous query fails.", &query_memory_kilobytes);
     define_size("dsms.max_backlog", "Sets how much input is kept for a query that is behind.", &backlog_kilobytes);
     DefineCustomIntVariable("dsms.checkpoint_interval", "Sets the time between checkpoints of continuous queries.",

@@ -41,7 +41,8 @@ std::optional<IndexEntry> last_entry(Relation index, Page page) {
 size_t add_list(Relation index, Page page, IndexEntry last, Entries entries) {
   const size_t room = MAXALIGN_DOWN(PageGetFreeSpace(page));
   if (room < kKeyBytes) return 0;
-  const size_t most = std::min({entries.size(), kLongestList, std::max<size_t>((room - kKeyBytes) / sizeof(ItemPointerData), 1)});
+  const size_t most =
+      std::min({entries.size(), kLongestList, std::max<size_t>((room - kKeyBytes) / sizeof(ItemPointerData), 1)});
   std::array<ItemPointerData, kLongestList> rows;
   size_t count = 0;
   for (; count < most && entries[count].instant == entries[0].instant && is_before(last, entries[count]); ++count) {
@@ -51,8 +52,10 @@ size_t add_list(Relation index, Page page, IndexEntry last, Entries entries) {
   if (count == 0) return 0;
   Datum instant = Int64GetDatum(last.instant);
   bool is_null = false;
-  IndexTuple tuple = _bt_form_posting(index_form_tuple(RelationGetDescr(index), &instant, &is_null), rows.data(), static_cast<int>(count));
-  const OffsetNumber place = PageAddItem(page, reinterpret_cast<Item>(tuple), IndexTupleSize(tuple), InvalidOffsetNumber, false, false);
+  IndexTuple tuple = _bt_form_posting(index_form_tuple(RelationGetDescr(index), &instant, &is_null), rows.data(),
+                                      static_cast<int>(count));
+  const OffsetNumber place =
+      PageAddItem(page, reinterpret_cast<Item>(tuple), IndexTupleSize(tuple), InvalidOffsetNumber, false, false);
   return place == InvalidOffsetNumber ? 0 : count;
 }
 
@@ -65,7 +68,8 @@ size_t fill_last_leaf(Relation index, Entries entries) {
   GenericXLogState* change = GenericXLogStart(index);
   Page page = GenericXLogRegisterBuffer(change, buffer, 0);
   size_t added = 0;
-  for (std::optional<IndexEntry> last = last_entry(index, page); last && added < entries.size(); last = entries[added - 1]) {
+  for (std::optional<IndexEntry> last = last_entry(index, page); last && added < entries.size();
+       last = entries[added - 1]) {
     const size_t count = add_list(index, page, *last, entries.subspan(added));
     if (count == 0) break;
     added += count;
@@ -82,8 +86,9 @@ size_t fill_last_leaf(Relation index, Entries entries) {
 }  // namespace
 
 bool is_instant_index(Relation index, const IndexInfo& info) {
-  if (index->rd_rel->relam != BTREE_AM_OID || info.ii_NumIndexAttrs != 1 || info.ii_IndexAttrNumbers[0] != 1 || info.ii_Unique ||
-      info.ii_ExclusionOps != nullptr || info.ii_Predicate != NIL || !index->rd_index->indisvalid || index->rd_indoption[0] != 0) {
+  if (index->rd_rel->relam != BTREE_AM_OID || info.ii_NumIndexAttrs != 1 || info.ii_IndexAttrNumbers[0] != 1 ||
+      info.ii_Unique || info.ii_ExclusionOps != nullptr || info.ii_Predicate != NIL || !index->rd_index->indisvalid ||
+      index->rd_indoption[0] != 0) {
     return false;
   }
   return pg::call([&] {

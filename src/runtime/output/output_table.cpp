@@ -86,14 +86,17 @@ void OutputTable::fill(TupleTableSlot* slot, const engine::Batch& rows, size_t r
 }
 
 void OutputTable::insert_in_bulk(const std::vector<engine::Batch>& batches) {
-  const bool appends = target_->ri_NumIndices == 1 && is_instant_index(target_->ri_IndexRelationDescs[0], *target_->ri_IndexRelationInfo[0]);
+  const bool appends = target_->ri_NumIndices == 1 &&
+                       is_instant_index(target_->ri_IndexRelationDescs[0], *target_->ri_IndexRelationInfo[0]);
   std::vector<IndexEntry> entries;
   entries.reserve(kBulkRows);
   const auto flush = [&] {
     MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
-    table_multi_insert(relation_, slots_.data(), static_cast<int>(entries.size()), executor_->es_output_cid, 0, nullptr);
+    table_multi_insert(relation_, slots_.data(), static_cast<int>(entries.size()), executor_->es_output_cid, 0,
+                       nullptr);
     for (size_t i = 0; i < entries.size(); ++i) entries[i].row = slots_[i]->tts_tid;
-    if (appends) add_to_instant_index(relation_, target_->ri_IndexRelationDescs[0], target_->ri_IndexRelationInfo[0], entries);
+    if (appends)
+      add_to_instant_index(relation_, target_->ri_IndexRelationDescs[0], target_->ri_IndexRelationInfo[0], entries);
     MemoryContextSwitchTo(previous);
     for (size_t i = 0; !appends && target_->ri_NumIndices > 0 && i < entries.size(); ++i) {
       ExecInsertIndexTuples(target_, slots_[i], executor_, false, false, nullptr, NIL);

@@ -14,7 +14,9 @@ Event Backlog::take() {
   // Packets come too fast to be kept.
   if (event.has_packets) give_up_going_back();
   if (!can_go_back_) return event;
-  const auto is_same_clock = [&](const Event& other) { return other.kind == Event::Kind::kClock && other.source == event.source; };
+  const auto is_same_clock = [&](const Event& other) {
+    return other.kind == Event::Kind::kClock && other.source == event.source;
+  };
   if (is_same_clock(event) && !taken_.empty() && is_same_clock(taken_.back())) {
     taken_.back() = event;
   } else {

@@ -26,8 +26,9 @@ std::string load_part(int64_t part) {
   std::string bytes;
   const auto read = [&](const pg::Row& row) {
     if (const int format = DatumGetInt32(row[0]); format != kFormat) {
-      throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
-                      fmt::format("the checkpoint of continuous queries has format {}, which this version cannot read", format))
+      throw pg::Error(
+          ERRCODE_FEATURE_NOT_SUPPORTED,
+          fmt::format("the checkpoint of continuous queries has format {}, which this version cannot read", format))
           .hint("Install the version of stream_dsms that wrote it, or a later one.");
     }
     bytes += pg::text_of(row[1]);

@@ -45,7 +45,8 @@ void Delivery::record_gaps(engine::Time running_at) {
 }
 
 void log_failure(Oid query, const char* what, const pg::Error& error) {
-  pg::report(LOG, pg::Error(error.sqlstate(), fmt::format("continuous query \"{}\" {}: {}", pg::name_of(query), what, error.what())));
+  pg::report(LOG, pg::Error(error.sqlstate(),
+                            fmt::format("continuous query \"{}\" {}: {}", pg::name_of(query), what, error.what())));
 }
 
 }  // namespace dsms::runtime

@@ -63,7 +63,9 @@ class Inbox {
     Event event;
     size_t bytes = 0;
 
-    static Entry of(const Event& event) { return {event, sizeof(Entry) + (event.chunk ? event.chunk->rows.bytes() : 0)}; }
+    static Entry of(const Event& event) {
+      return {event, sizeof(Entry) + (event.chunk ? event.chunk->rows.bytes() : 0)};
+    }
     void persist(engine::Archive& archive) { archive(event, bytes); }
   };
 

@@ -1,6 +1,7 @@
 #include "runtime/worker/execution.hpp"
 
 #include "runtime/settings.hpp"
+#include "runtime/worker/plan_shape.hpp"
 
 namespace dsms::runtime {
 
@@ -11,26 +12,16 @@ using Kind = Event::Kind;
 
 size_t memory_limit() { return std::min(max_query_memory(), max_memory()); }
 
-// Names are left out, since a rename changes no state.
-std::string fingerprint(Oid definition, const plan::Plan& plan) {
-  std::string text = fmt::format("{} {}", definition, plan.tick);
-  for (const plan::OperatorDescription& step : plan::describe(plan))
-    text += fmt::format(";{} {}", step.depth, step.name);
-  for (const plan::Input& input : plan.inputs) {
-    for (const int column : input.columns) text += fmt::format(";{}.{}", input.source.relation, column);
-  }
-  return text;
-}
-
 }  // namespace
 
 Execution::Execution(const pg::QueryEntry& query, plan::Plan plan, std::shared_ptr<Coverage> coverage,
                      Outlet::Forward forward)
     : plan_(std::move(plan)),
-      definition_(query.definition),
+      fingerprint_(runtime::fingerprint(query.definition, plan_)),
       coverage_(std::move(coverage)),
       outlet_(query, plan_.root->fields, *coverage_, std::move(forward)) {
   for (size_t i = 0; i < plan_.inputs.size(); ++i) {
+    columns_.push_back(attributes_of(plan_.inputs[i]));
     if (plan_.inputs[i].source.kind == plan::Source::Kind::kTable) mirrors_.try_emplace(i, plan_.inputs[i]);
   }
 }
@@ -103,7 +94,7 @@ void Execution::feed(size_t input, const Event& event) {
   if (event.kind == Kind::kFinish && std::exchange(clocks_[input], engine::kNever) != engine::kNever)
     feed.finish(event.time);
   if (event.kind != Kind::kRows || clocks_[input] == engine::kNever) return;
-  if (const std::optional<Batch> rows = event.chunk->project(plan_.inputs[input].columns)) {
+  if (const std::optional<Batch> rows = event.chunk->project(columns_[input])) {
     feed.push(*rows);
   } else {
     outlet_.add_gap(gap_of(*event.chunk, "the rows lack a column that the query reads"));
@@ -150,8 +141,7 @@ void Execution::abandon() {
 }
 
 bool Execution::persist(engine::Archive& archive) {
-  const std::string current = fingerprint(definition_, plan_);
-  if (archive.exchange(current) != current) return false;
+  if (archive.exchange(fingerprint_) != fingerprint_) return false;
   lift_memory_limit();
   archive(outlet_, *coverage_, archives_);
   for (auto& [input, mirror] : mirrors_) archive(mirror);

@@ -15,7 +15,7 @@ class Execution {
   Execution(const pg::QueryEntry& query, plan::Plan plan, std::shared_ptr<Coverage> coverage, Outlet::Forward forward);
 
   const plan::Plan& plan() const { return plan_; }
-  Coverage& coverage() { return *coverage_; }
+  const std::string& fingerprint() const { return fingerprint_; }
   Outlet& outlet() { return outlet_; }
   const Outlet& outlet() const { return outlet_; }
   // nullptr before the first restart, and once it has finished or failed.
@@ -51,9 +51,10 @@ class Execution {
   bool feed_from_archives();
 
   plan::Plan plan_;
-  Oid definition_;
-  std::shared_ptr<Coverage> coverage_;   // the plan's expressions have it too
-  std::vector<ArchiveCursor> archives_;  // yet to be read
+  std::string fingerprint_;
+  std::vector<std::vector<Chunk::Attribute>> columns_;  // by input
+  std::shared_ptr<Coverage> coverage_;                  // the plan's expressions have it too
+  std::vector<ArchiveCursor> archives_;                 // yet to be read
   engine::MemoryAccount memory_;
   Outlet outlet_;
   std::map<size_t, TableMirror> mirrors_;  // by input

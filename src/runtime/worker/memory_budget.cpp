@@ -39,7 +39,8 @@ void enforce_memory_budget(Scheduler::Queries& queries) {
     Query* largest = nullptr;
     for (auto& [id, query] : queries) {
       held += query.memory_bytes();
-      if (!query.has_failed() && (largest == nullptr || query.memory_bytes() > largest->memory_bytes())) largest = &query;
+      if (!query.has_failed() && (largest == nullptr || query.memory_bytes() > largest->memory_bytes()))
+        largest = &query;
     }
     if (!must_make_room(held, largest != nullptr ? largest->memory_bytes() : 0) || largest == nullptr) return;
     largest->fail(memory_error("dsms.max_memory"));

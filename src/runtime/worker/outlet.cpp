@@ -10,6 +10,8 @@
 extern "C" {
 #include <catalog/pg_type_d.h>
 #include <commands/async.h>
+#include <miscadmin.h>
+#include <utils/acl.h>
 }
 
 namespace dsms::runtime {
@@ -20,6 +22,7 @@ using Kind = Event::Kind;
 
 Outlet::Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Coverage& coverage, Forward forward)
     : output_(query.output),
+      inputs_(query.inputs),
       attributes_{{plan::kRowTime, TIMESTAMPTZOID}},
       sink_(query.is_stream ? make_stream_sink(fields) : make_relation_sink(fields)),
       coverage_(coverage),
@@ -38,6 +41,12 @@ void Outlet::push(const Batch& rows) {
   if (!rows.empty()) staged_.push_back({Kind::kRows, output_, 0, std::make_shared<const Chunk>(attributes_, rows)});
 }
 
+// A failed row may have columns that a view hides from the query's owner.
+bool Outlet::may_show_rows() const {
+  return std::ranges::all_of(
+      inputs_, [](Oid input) { return pg::call(pg_class_aclcheck, input, GetUserId(), ACL_SELECT) == ACLCHECK_OK; });
+}
+
 void Outlet::reject(Time instant, const engine::Fields& fields, const Batch& row, const engine::Failure& failure,
                     int64_t count) {
   // Older rows would only be deleted as they were written, so they are just counted.
@@ -52,7 +61,7 @@ void Outlet::reject(Time instant, const engine::Fields& fields, const Batch& row
     names.push_back(field.name);
     types.push_back(field.type.sql.oid);
   }
-  const std::string json = row.empty() ? "" : row_as_json(row, 0, names, types);
+  const std::string json = row.empty() || !may_show_rows() ? "" : row_as_json(row, 0, names, types);
   rejected_.push_back({run_, {instant, failure.sqlstate, failure.message, json, count}});
 }
 

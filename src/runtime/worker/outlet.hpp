@@ -61,10 +61,12 @@ class Outlet final : public engine::Host {
     void persist(engine::Archive& archive) { archive(run, row); }
   };
 
+  bool may_show_rows() const;
   bool is_closed(const Rejected& rejected) const;
   void take(const Event& event);
 
   Oid output_;
+  std::vector<Oid> inputs_;
   std::vector<Chunk::Attribute> attributes_;
   std::unique_ptr<Sink> sink_;
   Coverage& coverage_;

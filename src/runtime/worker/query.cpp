@@ -7,6 +7,7 @@
 #include "runtime/restore_lock.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/worker/checkpoint_store.hpp"
+#include "runtime/worker/plan_shape.hpp"
 #include "runtime/worker/scheduler.hpp"
 
 extern "C" {
@@ -42,7 +43,7 @@ void Query::as_owner(const std::function<void()>& body) {
 }
 
 // As the owner. Nothing if the query is being dropped or replaced.
-std::optional<plan::Query> Query::bind(const std::shared_ptr<Coverage>& coverage) const {
+std::optional<plan::Plan> Query::bind(const std::shared_ptr<Coverage>& coverage) const {
   pg::call(LockRelationOid, entry_.definition, AccessShareLock);
   const Oid owner = pg::owner_of(entry_.definition);
   if (owner == InvalidOid) return std::nullopt;
@@ -50,21 +51,23 @@ std::optional<plan::Query> Query::bind(const std::shared_ptr<Coverage>& coverage
     throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, "the query's table and its definition have different owners");
   }
   const auto is_whole = [coverage](Time from, Time to) { return coverage->is_whole(from, to); };
-  return cql::Definition::load(entry_.definition).bind(entry_.tick, false, is_whole);
+  plan::Plan plan = plan::optimise(cql::Definition::load(entry_.definition).bind(entry_.tick, false, is_whole));
+  if ((plan.root->edge == plan::Edge::kStream) == entry_.is_stream) return plan;
+  throw pg::Error(ERRCODE_INVALID_OBJECT_DEFINITION,
+                  fmt::format("the query no longer gives a {}", entry_.is_stream ? "stream" : "relation"));
 }
 
 bool Query::prepare(const Epoch& epoch) {
-  if (is_restoring()) return false;
+  if (is_restoring(entry_.output)) return false;
   must_recheck_ = false;
   const auto coverage = std::make_shared<Coverage>(scheduler_.all_under(*this));
   std::optional<plan::Plan> ready;
   const bool was_read = pg::try_without_waiting([&] {
     as_owner([&] {
-      const std::optional<plan::Query> query = bind(coverage);
-      if (!query) return;
-      plan::Plan plan = plan::optimise(*query);
+      std::optional<plan::Plan> plan = bind(coverage);
+      if (!plan) return;
       // New triggers count only from the next snapshot on.
-      if (!follows_tables(entry_.output, plan, epoch.snapshot)) return follow_tables(entry_.output, plan);
+      if (!follows_tables(entry_.output, *plan, epoch.snapshot)) return follow_tables(entry_.output, *plan);
       ready = std::move(plan);
     });
   });
@@ -83,9 +86,21 @@ bool Query::prepare(const Epoch& epoch) {
   return true;
 }
 
+void Query::check_plan() {
+  bool has_changed = false;
+  pg::try_without_waiting([&] {
+    as_owner([&] {
+      const std::optional<plan::Plan> plan = bind(nullptr);
+      must_recheck_ = !plan;
+      has_changed = plan && fingerprint(entry_.definition, *plan) != execution_->fingerprint();
+    });
+  });
+  if (has_changed) lose_input();
+}
+
 bool Query::is_ready(const Epoch& epoch) {
   if (!execution_) return prepare(epoch);
-  if (must_recheck_) pg::try_without_waiting([&] { as_owner([&] { must_recheck_ = !bind(nullptr); }); });
+  if (must_recheck_) check_plan();
   return !must_recheck_ && pg::owner_of(entry_.output) != InvalidOid;
 }
 
@@ -191,7 +206,8 @@ QueryStatus Query::status(Time now) const {
   status.memory_bytes = memory_bytes();
   status.rows_written = progress().rows_written;
   status.rows_rejected = progress().rows_rejected;
-  const Time oldest = std::min({in_hand_ ? in_hand_->sealed_at : now, waiting.empty() ? now : waiting.front().sealed_at, delivery_.waiting_since()});
+  const Time oldest = std::min({in_hand_ ? in_hand_->sealed_at : now, waiting.empty() ? now : waiting.front().sealed_at,
+                                delivery_.waiting_since()});
   status.lag = std::max<engine::Duration>(0, now - oldest);
   if (!execution_) return status;
   if (execution_->outlet().has_finished() && waiting.empty() && !is_held()) status.state = "finished";

@@ -79,8 +79,9 @@ class Query {
   };
 
   void as_owner(const std::function<void()>& body);
-  std::optional<plan::Query> bind(const std::shared_ptr<Coverage>& coverage) const;
+  std::optional<plan::Plan> bind(const std::shared_ptr<Coverage>& coverage) const;
   bool prepare(const Epoch& epoch);
+  void check_plan();
   bool is_ready(const Epoch& epoch);
   void forward(Oid reader, Event event);
   bool has_work() const;

@@ -62,7 +62,8 @@ bool Query::resume() {
 }
 
 void Query::begin_gap(const std::string& reason) {
-  if (position() != engine::kBeginning || must_restart_ || has_failed()) delivery_.add_gap({position(), engine::kNever, reason, {}});
+  if (position() != engine::kBeginning || must_restart_ || has_failed())
+    delivery_.add_gap({position(), engine::kNever, reason, {}});
 }
 
 void Query::keep_written() {

@@ -39,7 +39,7 @@ Stream* Sequencer::find_stream(Oid relation) {
 void Sequencer::load_catalog(SnapshotData* snapshot) {
   std::set<Oid> current;
   for (const pg::StreamEntry& entry : pg::all_streams()) {
-    streams_.try_emplace(entry.relation, entry, scheduler_).first->second.set_options(entry);
+    has_new_rules_ |= streams_.try_emplace(entry.relation, entry, scheduler_).first->second.set_options(entry);
     current.insert(entry.relation);
   }
   std::erase_if(streams_, [&](const auto& stream) {
@@ -80,7 +80,7 @@ void Sequencer::register_query(Oid output, Time since) {
   if (entry != unstarted_.end()) return restart_from(adopt(entry->first), from);
   Query* query = scheduler_.find(output);
   if (query == nullptr) return;
-  has_replaced_ = true;
+  has_new_rules_ = true;
   if (!can_refill(*query)) query->begin_gap("the query was replaced");
   restart_from(*query, from);
 }

@@ -27,8 +27,9 @@ class Sequencer {
   // Hands out the first `count` of the epoch's records. `drain` is called when queries have too much waiting.
   void apply(Epoch& epoch, size_t count, const std::function<void()>& drain);
   void reset(Stream& stream);
-  // Whether a query has been replaced since this was last asked. Only a checkpoint can record that.
-  bool take_replacement() { return std::exchange(has_replaced_, false); }
+  // Whether a query has been replaced, or a stream altered, since this was last asked. Only a checkpoint can record
+  // that.
+  bool take_new_rules() { return std::exchange(has_new_rules_, false); }
   // For the queries that ask for it.
   void restart_stalled();
   // Tells all queries where the clocks are, and may have them compare their tables with what they have seen.
@@ -54,7 +55,7 @@ class Sequencer {
   std::map<Oid, Stream> streams_;
   std::map<int64_t, pg::QueryEntry> unstarted_;
   engine::Time now_ = engine::kBeginning;
-  bool has_replaced_ = false;
+  bool has_new_rules_ = false;
 };
 
 }  // namespace dsms::runtime

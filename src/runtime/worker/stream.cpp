@@ -37,6 +37,13 @@ Stream::Stream(const pg::StreamEntry& entry, Scheduler& scheduler)
 // The kernel holds packets back for a while, however little lateness the stream allows.
 engine::Duration Stream::live_delay() const { return std::max(entry_.lateness, 100 * engine::kMillisecond); }
 
+bool Stream::set_options(const pg::StreamEntry& entry) {
+  const auto rules = [](const pg::StreamEntry& e) {
+    return std::tuple(e.lateness, e.on_late, e.idle_timeout, e.max_lead);
+  };
+  return rules(std::exchange(entry_, entry)) != rules(entry);
+}
+
 Time Stream::reaches(Time clock) const {
   if (state_.finished || clock <= clock_ || clock == engine::kNever || read_through_) return engine::kNever;
   if (follows_wall_clock()) return clock + (is_live_ ? live_delay() : 0);
@@ -224,6 +231,12 @@ void Stream::report(bool is_redone) {
 StreamStatus Stream::publish() {
   recent_.publish();
   return {entry_.relation, clock_, state_.finished, counters_};
+}
+
+// With the options, so that rows which come again are judged as they were at first.
+void Stream::persist(engine::Archive& archive) {
+  archive(entry_.lateness, entry_.on_late, entry_.idle_timeout, entry_.max_lead);
+  archive(state_, clock_, is_live_, in_outage_, counters_, first_row_);
 }
 
 }  // namespace dsms::runtime

@@ -20,7 +20,8 @@ class Stream {
   Stream(const pg::StreamEntry& entry, Scheduler& scheduler);
 
   const pg::StreamEntry& entry() const { return entry_; }
-  void set_options(const pg::StreamEntry& entry) { entry_ = entry; }
+  // Returns whether that changes which rows are late.
+  bool set_options(const pg::StreamEntry& entry);
   const StreamClock& state() const { return state_; }
   engine::Time clock() const { return clock_; }
   bool follows_wall_clock() const {
@@ -58,7 +59,7 @@ class Stream {
   StreamStatus publish();
   const StreamCounters& counters() const { return counters_; }
 
-  void persist(engine::Archive& archive) { archive(state_, clock_, is_live_, in_outage_, counters_, first_row_); }
+  void persist(engine::Archive& archive);
 
  private:
   enum class Verdict : uint8_t { kOnTime, kAdmitted, kLate, kFuture, kFinished };

@@ -3,10 +3,10 @@
 #include "pg/guard.hpp"
 #include "pg/values.hpp"
 #include "runtime/input/table_scan.hpp"
+#include "runtime/worker/plan_shape.hpp"
 
 extern "C" {
 #include <storage/itemptr.h>
-#include <utils/lsyscache.h>
 }
 
 namespace dsms::runtime {
@@ -15,11 +15,9 @@ namespace {
 
 using engine::Batch;
 
-engine::Types types_of(const plan::Input& input) {
+engine::Types types_of(const std::vector<Chunk::Attribute>& columns) {
   engine::Types types;
-  for (const int column : input.columns) {
-    types.push_back({pg::Converter(pg::call(get_atttype, input.source.relation, column)).storage()});
-  }
+  for (const Chunk::Attribute& column : columns) types.push_back({pg::Converter(column.type).storage()});
   return types;
 }
 
@@ -27,8 +25,9 @@ engine::Types types_of(const plan::Input& input) {
 
 TableMirror::TableMirror(const plan::Input& input)
     : table_(input.source.relation),
-      columns_(input.columns),
-      types_(types_of(input)),
+      numbers_(input.columns),
+      columns_(attributes_of(input)),
+      types_(types_of(columns_)),
       rows_(types_, engine::Sameness::kIdentical) {}
 
 Batch TableMirror::columns_of(const Chunk& chunk) const {
@@ -54,7 +53,7 @@ bool TableMirror::reload(const Epoch& epoch, const Inbox& inbox, const engine::B
   }
   engine::RowBag difference(types_, engine::Sameness::kIdentical);
   const bool was_read = pg::try_without_waiting([&] {
-    scan_table_tree(table_, columns_, epoch.snapshot,
+    scan_table_tree(table_, numbers_, epoch.snapshot,
                     [&](const Batch& rows, auto /*addresses*/) { difference.add(rows); });
   });
   if (!was_read) return false;

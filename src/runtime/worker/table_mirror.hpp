@@ -24,7 +24,8 @@ class TableMirror {
   engine::Batch columns_of(const Chunk& chunk) const;
 
   Oid table_;
-  std::vector<int> columns_;
+  std::vector<int> numbers_;
+  std::vector<Chunk::Attribute> columns_;
   engine::Types types_;
   engine::RowBag rows_;
   size_t already_seen_ = 0;  // of the table's next events

@@ -51,7 +51,8 @@ WorkerSlot& slot_of(const LockedControl& locked) { return *locked->find(MyDataba
 
 void Worker::watch_roles() {
   for (const int cache : {AUTHOID, AUTHMEMROLEMEM}) {
-    pg::call(CacheRegisterSyscacheCallback, cache, [](Datum, int, uint32) { roles_have_changed = true; }, Datum{0});
+    pg::call(
+        CacheRegisterSyscacheCallback, cache, [](Datum, int, uint32) { roles_have_changed = true; }, Datum{0});
   }
 }
 
@@ -67,7 +68,7 @@ std::optional<Time> Worker::run_epoch() {
   sources_.start_replays(replay_requests_);
   const bool is_busy = work();
   const bool is_idle = sequencer_.streams().empty();
-  must_checkpoint_ |= sequencer_.take_replacement();
+  must_checkpoint_ |= sequencer_.take_new_rules();
   must_checkpoint_ |= sources_.take_replay_change() || (is_idle && has_unsaved_);
   const bool checkpoints = is_ready_for_checkpoint();
   write();
@@ -246,7 +247,8 @@ bool Worker::write() {
 
 Time Worker::checkpoint_time() const {
   if (!has_unsaved_) return kNever;
-  const engine::Duration interval = sequencer_.scheduler().wants_checkpoint() ? 0 : checkpoint_interval() * kMillisecond;
+  const engine::Duration interval =
+      sequencer_.scheduler().wants_checkpoint() ? 0 : checkpoint_interval() * kMillisecond;
   return checkpointed_at_ + std::max(interval, kCheckpointShare * checkpoint_cost_);
 }
 
