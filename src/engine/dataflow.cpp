@@ -79,7 +79,11 @@ void Dataflow::open() {
   if (context_->phase != Phase::kWaiting) return;
   context_->phase = Phase::kOpen;
   for (Operator* op : operators_) op->run_open();
-  for (const auto& input : inputs_) input->release();
+  // Tables go first, so that a join has no rows of this instant to revise.
+  for (const auto& input : inputs_) {
+    if (dynamic_cast<TableInput*>(input.get()) != nullptr) input->release();
+  }
+  for (const auto& [number, stream] : streams_) stream->release();
 }
 
 void Dataflow::close() {

@@ -35,6 +35,10 @@ engine::Positions positions_of(const std::vector<ColumnId>& ids, const Fields& f
   return positions;
 }
 
+bool expires_in_order(const NodePtr& node) {
+  return is_projection(node) ? expires_in_order(node->inputs[0]) : is_by_time(node) && as<Window>(node)->spec.range;
+}
+
 std::vector<Fields> input_fields(const Node& node) {
   std::vector<Fields> fields;
   for (const NodePtr& input : node.inputs) fields.push_back(input->fields);
@@ -134,6 +138,7 @@ class Builder {
     engine::JoinSpec spec;
     for (size_t side = 0; side < 2; ++side) {
       spec.fields[side] = node.inputs[side]->fields;
+      spec.in_order[side] = expires_in_order(node.inputs[side]);
       if (keeps_unmatched(join.kind, side)) spec.alone[side] = Alone::kUnmatched;
       if (node.inputs[side]->edge == Edge::kStream) spec.stream_side = side;
     }

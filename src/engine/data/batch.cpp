@@ -17,6 +17,11 @@ const ColumnPtr& Batch::Slot::dense() const {
   return column;
 }
 
+void Batch::append_to(Column& column, size_t position) const {
+  const Slot& slot = slots_[position];
+  slot.pending ? column.append(*slot.column, *slot.pending) : column.append(*slot.column, size_);
+}
+
 size_t Batch::bytes() const {
   size_t total = sizeof *this;
   for (const Slot& slot : slots_)
@@ -89,10 +94,20 @@ void Batch::persist(Archive& archive) {
   if (archive.exchange(weights_.column != nullptr)) persist_slot(weights_);
 }
 
+void BatchBuilder::make_columns(const Batch& like) {
+  while (columns_.size() < like.width()) columns_.push_back(make_column(like.storage(columns_.size()), 0));
+}
+
 void BatchBuilder::append(const Batch& batch) {
-  while (columns_.size() < batch.width()) columns_.push_back(make_column(batch.column(columns_.size()).storage(), 0));
-  for (size_t i = 0; i < batch.width(); ++i) columns_[i]->append(batch.column(i), batch.size());
+  make_columns(batch);
+  for (size_t i = 0; i < batch.width(); ++i) batch.append_to(*columns_[i], i);
   size_ += batch.size();
+}
+
+void BatchBuilder::append(const Batch& batch, RowIds rows) {
+  make_columns(batch);
+  for (size_t i = 0; i < batch.width(); ++i) columns_[i]->append(batch.column(i), rows);
+  size_ += rows.size();
 }
 
 Batch BatchBuilder::view() const {

@@ -26,6 +26,9 @@ class Batch {
   // A column may have more values than the batch has rows.
   const ColumnPtr& shared_column(size_t position) const { return slots_[position].dense(); }
   const Column& column(size_t position) const { return *shared_column(position); }
+  Storage storage(size_t position) const { return slots_[position].column->storage(); }
+  // Copies a column's values, without gathering them first.
+  void append_to(Column& column, size_t position) const;
   void add(ColumnPtr column) { slots_.push_back({std::move(column), nullptr}); }
   void add(const Batch& other, size_t position) { slots_.push_back(other.slots_[position]); }
   void add(const Batch& other) { slots_.insert(slots_.end(), other.slots_.begin(), other.slots_.end()); }
@@ -61,11 +64,14 @@ class BatchBuilder {
  public:
   size_t size() const { return size_; }
   void append(const Batch& batch);
+  void append(const Batch& batch, RowIds rows);
+  // The rows so far. They stay valid as more are appended, but pointers to their values do not.
+  Batch view() const;
   Batch finish();
   void persist(Archive& archive);
 
  private:
-  Batch view() const;
+  void make_columns(const Batch& like);
 
   size_t size_ = 0;
   std::vector<std::shared_ptr<Column>> columns_;

@@ -29,7 +29,42 @@ std::unique_ptr<JoinIndex> make_index(const JoinSpec& spec) {
   return std::make_unique<RangeIndex>(spec.keys, types, std::array{side(0), side(1)});
 }
 
+ExprPtr equal_keys(const JoinSpec& spec) {
+  std::vector<ExprPtr> terms;
+  for (const JoinKey& key : spec.keys) {
+    terms.push_back(
+        make_expr(key.nulls_match ? Op::kNotDistinct : Op::kEqual,
+                  {column_expr(spec.fields[0][key.columns[0]]), column_expr(spec.fields[1][key.columns[1]])}));
+  }
+  return conjunction(std::move(terms));
+}
+
 }  // namespace
+
+Batch Join::Side::gather(RowIds ids) const {
+  if (!log) return rows.gather(ids);
+  if (std::ranges::find(ids, kNoRow) == ids.end()) return log->gather(ids);
+  Selection present;
+  Selection places(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (ids[i] == kNoRow) continue;
+    present.push_back(ids[i]);
+    places[i] = static_cast<RowId>(present.size());
+  }
+  BatchBuilder padded;
+  padded.append(rows.gather({&kNoRow, 1}));
+  if (!present.empty()) padded.append(log->gather(present));
+  return padded.finish().select(std::move(places));
+}
+
+void Join::Side::persist(Archive& archive) {
+  if (archive.exchange(log != nullptr)) {
+    archive(*log, credit);
+  } else {
+    log = nullptr;
+  }
+  archive(rows, weights, tallies, links, buckets);
+}
 
 RowId Join::Side::appearance(const Tally& tally) const {
   if (tally.matches == 0) return alone == Alone::kMatched ? kHidden : kNoRow;
@@ -44,7 +79,14 @@ Join::Join(Context& context, const JoinSpec& spec)
       second_is_set_(!spec.emits_pairs && spec.alone[0] != Alone::kWithOnly),
       stream_side_(spec.stream_side),
       index_(make_index(spec)) {
-  if (spec.residual) residual_.emplace(spec.residual, concatenated(spec.fields[0], spec.fields[1]), spec.retracts);
+  const Fields both = concatenated(spec.fields[0], spec.fields[1]);
+  if (spec.residual) residual_.emplace(spec.residual, both, spec.retracts);
+  if (!spec.network_side && !spec.ranges[0].low && !spec.ranges[0].high)
+    equal_keys_.emplace(equal_keys(spec), both, false);
+  for (size_t side = 0; side < (emits_pairs_ ? 2 : 1); ++side) {
+    if (spec.in_order[side] && !stream_side_ && side != spec.network_side)
+      sides_[side].log = std::make_unique<RowLog>();
+  }
 }
 
 void Join::push(size_t port, const Batch& batch) {
@@ -62,19 +104,45 @@ void Join::push(size_t port, const Batch& batch) {
 
 void Join::change(size_t side, const Batch& batch) {
   if (batch.empty()) return;
-  Probe probe{side, batch, index_->place(side, batch), {}, {}, {}, {}};
-  store(probe);
+  const Side& other = sides_[1 - side];
+  if (other.log && other.log->size() > 0 && (!equal_keys_ || other.can_be_alone() || other.credit < 0))
+    leave_log(1 - side);
+  Side& own = sides_[side];
+  if (!own.log) {
+    Probe probe{side, batch, index_->place(side, batch), {}, {}, {}, {}};
+    store(probe);
+    match(probe);
+    tidy(probe);
+    return;
+  }
+  look_up(side, batch);
+  if (batch.weights() != nullptr) {
+    own.log->drop_oldest(batch.size());
+  } else {
+    own.log->append(batch);
+    own.credit += std::ssize(batch);
+  }
+}
+
+// Matches rows without keeping them.
+void Join::look_up(size_t side, const Batch& batch) {
+  Probe probe{side, batch, {}, {}, {}, {}, {}};
   match(probe);
-  tidy(probe);
+}
+
+// The rows come once more, in the usual form, and their copies in the log go. The output's net change is none.
+void Join::leave_log(size_t side) {
+  const std::unique_ptr<RowLog> log = std::move(sides_[side].log);
+  while (log->size() > 0) {
+    const Batch rows = log->take_oldest();
+    change(side, rows);
+    look_up(side, rows.negated());
+  }
 }
 
 void Join::flush() {
   leaving_.drain([this](const Batch& batch) { change(1, batch); });
-  if (!stream_side_) return;
-  stream_rows_.drain([&, side = *stream_side_](const Batch& batch) {
-    Probe probe{side, batch, {}, {}, {}, {}, {}};
-    match(probe);
-  });
+  if (stream_side_) stream_rows_.drain([&, side = *stream_side_](const Batch& batch) { look_up(side, batch); });
 }
 
 void Join::store(Probe& probe) {
@@ -110,7 +178,7 @@ void Join::store(Probe& probe) {
 }
 
 void Join::match(Probe& probe) {
-  const Side& other = sides_[1 - probe.side];
+  Side& other = sides_[1 - probe.side];
   const bool can_be_alone = sides_[probe.side].can_be_alone();
   // Whether a row has a match is then settled by its first candidate.
   const bool one_is_enough = second_is_set_ && probe.side == 0 && !residual_ && stream_side_;
@@ -136,12 +204,22 @@ void Join::match(Probe& probe) {
       }
     }
   };
+  if (other.log && other.log->size() > 0) {
+    other.log->chain([&](const Batch& rows) { return index_->hashes(1 - probe.side, rows); });
+    const Vector<uint32_t> hashes = index_->hashes(probe.side, probe.batch);
+    for (const uint32_t hash : hashes) other.log->prefetch(hash);
+    for (const RowId row : index_->able_to_match(probe.side, probe.batch)) {
+      finish_rows(row);
+      if (weights != nullptr && weights[row] == 0) continue;
+      other.credit -= static_cast<int64_t>(other.log->find(hashes[row], [&](RowId place) { add_pair(row, place); }));
+    }
+  }
   if (other.rows.size() > 0) index_->find_leads(probe.side, probe.batch, probe.places, follow);
   finish_rows(probe.batch.size());
   if (!probe.rows.empty()) settle_pairs(probe);
 }
 
-void Join::drop_failing_pairs(Probe& probe) {
+void Join::drop_failing_pairs(Probe& probe, Evaluator& test) {
   const Side& other = sides_[1 - probe.side];
   const Selection pairs = rows_where(probe.rows.size(), [&](size_t pair) { return probe.partners[pair] != kNoRow; });
   if (pairs.empty()) return;
@@ -153,10 +231,10 @@ void Join::drop_failing_pairs(Probe& probe) {
     partners[i] = probe.partners[pairs[i]];
     weights[i] = probe.batch.weight(rows[i]) * partner_weight(probe, partners[i]);
   }
-  Batch candidates = side_by_side(probe.side, probe.batch.select(std::move(rows)), other.rows.gather(partners));
+  Batch candidates = side_by_side(probe.side, probe.batch.select(std::move(rows)), other.gather(partners));
   candidates.set_weights(weights);
   Failures failures;
-  const ColumnPtr verdicts = residual_->evaluate(candidates, failures);
+  const ColumnPtr verdicts = test.evaluate(candidates, failures);
   reject(candidates, failures);
 
   const Bool* verdict = verdicts->values<Bool>();
@@ -171,12 +249,14 @@ void Join::drop_failing_pairs(Probe& probe) {
 }
 
 Weight Join::partner_weight(const Probe& probe, RowId partner) const {
-  return second_is_set_ && probe.side == 0 ? 1 : sides_[1 - probe.side].weights[partner];
+  const Side& other = sides_[1 - probe.side];
+  return other.log || (second_is_set_ && probe.side == 0) ? 1 : other.weights[partner];
 }
 
 void Join::settle_pairs(Probe& probe) {
   context().host.poll();
-  if (residual_) drop_failing_pairs(probe);
+  if (equal_keys_ && sides_[1 - probe.side].log) drop_failing_pairs(probe, *equal_keys_);
+  if (residual_) drop_failing_pairs(probe, *residual_);
   const Side& own = sides_[probe.side];
   if (sides_[1 - probe.side].can_be_alone()) count_partners_matches(probe);
 
@@ -218,7 +298,7 @@ void Join::count_partners_matches(const Probe& probe) {
     if (partner == kNoRow) continue;
     Tally& tally = other.tallies[partner];
     const RowId before = other.appearance(tally);
-    tally.add(probe.ids[probe.rows[pair]], probe.batch.weight(probe.rows[pair]));
+    tally.add(probe.ids.empty() ? 0 : probe.ids[probe.rows[pair]], probe.batch.weight(probe.rows[pair]));
     const RowId after = other.appearance(tally);
     if (before == after) continue;
     if (before != kHidden) appearances.add(before, -other.weights[partner]);
@@ -238,7 +318,7 @@ void Join::emit_beside(size_t side, const Batch& rows, Changes partners) {
     std::ranges::replace(partners.ids, kFlagged, kNoRow);
   }
   Batch output =
-      partners.weighted(second_is_set_ ? rows : side_by_side(side, rows, sides_[1 - side].rows.gather(partners.ids)));
+      partners.weighted(second_is_set_ ? rows : side_by_side(side, rows, sides_[1 - side].gather(partners.ids)));
   if (flags) output.add(std::move(flags));
   if (stream_side_) {
     expand(output, emitter());

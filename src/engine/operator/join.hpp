@@ -4,12 +4,16 @@
 //   Needs:  two relations, or a relation and a stream. A stream's rows wait for the instant to close, are matched
 //           in order, and are not kept.
 //   State:  the distinct rows of each relation with their weights and counts of matches, in lists by bucket.
+//           A side that is a range window starts as a mere log of its rows, which shares the window's memory. It takes
+//           the usual form only if the other side's changes need that, or find so many rows that merging equal ones
+//           pays.
 #pragma once
 
 #include "engine/expression/evaluator.hpp"
 #include "engine/operator/operator.hpp"
 #include "engine/operator/range_index.hpp"
 #include "engine/state/row_lists.hpp"
+#include "engine/state/row_log.hpp"
 
 namespace dsms::engine {
 
@@ -25,7 +29,8 @@ struct JoinSpec {
 
   std::array<Fields, 2> fields;
   std::array<Alone, 2> alone{};
-  bool emits_pairs = true;  // if not, only kWithOnly has the second side's columns
+  std::array<bool, 2> in_order{};  // rows come with no weights, and go in the same order, in batches of their own
+  bool emits_pairs = true;         // if not, only kWithOnly has the second side's columns
   std::optional<size_t> stream_side;
   std::vector<JoinKey> keys;
   std::optional<size_t> network_side;  // if set, the only key is a `<<=`
@@ -58,9 +63,13 @@ class Join final : public Operator {
 
     bool can_be_alone() const { return alone != JoinSpec::Alone::kNone; }
     RowId appearance(const Tally& tally) const;
-    void persist(Archive& archive) { archive(rows, weights, tallies, links, buckets); }
+    // kNoRow gives a row of NULLs.
+    Batch gather(RowIds ids) const;
+    void persist(Archive& archive);
 
     JoinSpec::Alone alone;
+    std::unique_ptr<RowLog> log;  // while there is one, the rest is empty
+    int64_t credit = 0;           // the rows that came into the log, less those that were found in it
     RowTable rows;
     Vector<Weight> weights;
     Vector<Tally> tallies;  // if its rows can be alone
@@ -85,9 +94,11 @@ class Join final : public Operator {
   void persist(Archive& archive) override;
 
   void change(size_t side, const Batch& batch);
+  void look_up(size_t side, const Batch& batch);
+  void leave_log(size_t side);
   void store(Probe& probe);
   void match(Probe& probe);
-  void drop_failing_pairs(Probe& probe);
+  void drop_failing_pairs(Probe& probe, Evaluator& test);
   Weight partner_weight(const Probe& probe, RowId partner) const;
   void settle_pairs(Probe& probe);
   void count_partners_matches(const Probe& probe);
@@ -99,6 +110,7 @@ class Join final : public Operator {
   bool second_is_set_;  // only whether a row is on the second side matters, and not how often
   std::optional<size_t> stream_side_;
   std::unique_ptr<JoinIndex> index_;
+  std::optional<Evaluator> equal_keys_;  // if a log can be searched: tests the rows that have the same hash
   std::optional<Evaluator> residual_;
   RowBuffer stream_rows_;
   // Rows leave a set when the instant closes, so that one that comes back disturbs none of its matches.

@@ -10,15 +10,21 @@ Batch JoinIndex::keys_of(size_t side, const Batch& batch) const {
   return keys;
 }
 
-Selection JoinIndex::locate(const Batch& keys, bool insert) {
-  const auto look_up = [&](const Batch& rows) { return insert ? buckets_.find_or_insert(rows) : buckets_.find(rows); };
+Selection JoinIndex::matchable(const Batch& keys) const {
   Vector<Bool> excluded(keys.size());
   for (size_t i = 0; i < keys_.size(); ++i) {
     const Bool* nulls = keys.column(i).nulls();
     if (nulls == nullptr || keys_[i].nulls_match) continue;
     std::transform(excluded.begin(), excluded.end(), nulls, excluded.begin(), std::bit_or<>());
   }
-  const Selection rows = rows_where(keys.size(), [&](size_t row) { return excluded[row] == 0; });
+  if (std::memchr(excluded.data(), 1, excluded.size()) == nullptr) return row_range(0, keys.size());
+  return rows_where(keys.size(), [&](size_t row) { return excluded[row] == 0; });
+}
+
+Selection JoinIndex::locate(const Batch& keys, bool insert) {
+  if (keys.empty()) return {};
+  const auto look_up = [&](const Batch& rows) { return insert ? buckets_.find_or_insert(rows) : buckets_.find(rows); };
+  const Selection rows = matchable(keys);
   if (rows.size() == keys.size()) return look_up(keys);
   const Selection found = look_up(keys.select(rows));
   Selection places(keys.size(), kNoRow);

@@ -38,6 +38,10 @@ class JoinIndex {
   virtual Selection place(size_t side, const Batch& batch);
   // In order of row. `places` is what `place` gave, or empty if the rows are not kept.
   virtual void find_leads(size_t side, const Batch& batch, RowIds places, const LeadConsumer& consumer);
+  // Of the rows' keys.
+  Vector<uint32_t> hashes(size_t side, const Batch& batch) { return buckets_.hashes(keys_of(side, batch)); }
+  // The rows that have no NULL key which can match nothing.
+  Selection able_to_match(size_t side, const Batch& batch) const { return matchable(keys_of(side, batch)); }
   // For a bucket that has no rows left.
   virtual void erase(RowId bucket) { buckets_.erase(bucket); }
   virtual void persist(Archive& archive) { archive(buckets_); }
@@ -48,6 +52,8 @@ class JoinIndex {
   Selection locate(const Batch& keys, bool insert);
 
  private:
+  Selection matchable(const Batch& keys) const;
+
   std::vector<JoinKey> keys_;
   RowTable buckets_;
 };

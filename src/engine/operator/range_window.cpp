@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/state/row_log.hpp"
+
 namespace dsms::engine {
 
 Time RangeWindow::wake() const {
@@ -22,12 +24,22 @@ void RangeWindow::push(size_t /*port*/, const Batch& batch) {
     stay_ = {bounds_.enters(now()), bounds_.leaves(now())};
   }
   if (stay_.leaves <= stay_.enters) return;
-  if (bounds_.slides() || stay_.leaves != kNever) {
-    Panes& panes = bounds_.slides() ? waiting_ : inside_;
-    if (panes.empty() || panes.back().stay != stay_) panes.push_back({stay_, {}});
-    panes.back().rows.copy(batch);
+  if (!bounds_.slides() && stay_.leaves == kNever) {
+    emit(batch);
+    return;
   }
-  if (!bounds_.slides()) emit(batch);
+  Panes& panes = bounds_.slides() ? waiting_ : inside_;
+  if (panes.empty() || panes.back().stay != stay_) panes.push_back({stay_, {}});
+  if (bounds_.slides() || !RowLog::shares(batch)) {
+    panes.back().rows.copy(batch);
+    if (!bounds_.slides()) emit(batch);
+    return;
+  }
+  // The copy is what is emitted, so that a join can share it.
+  BatchBuilder copy;
+  copy.append(batch);
+  panes.back().rows.share(copy.view());
+  emit(copy.view());
 }
 
 void RangeWindow::flush() {

@@ -18,7 +18,7 @@ constexpr size_t kBlockRows = 256;
 constexpr size_t kCachedSlots = size_t{1} << 15;
 
 // Rows of up to this many plain words get loops of their own.
-constexpr size_t kMostUnrolledWords = 8;
+constexpr size_t kMostUnrolledWords = 10;
 
 // Secret, so that crafted packets cannot be made to collide.
 const std::array<uint64_t, 2> kSeeds = [] {
@@ -87,24 +87,38 @@ void RowTable::probe_block(size_t count, RowId* ids) {
   }
 }
 
-template <bool Insert>
-Selection RowTable::probe(const Batch& batch) {
-  static constexpr auto kProbes = []<size_t... Words>(std::index_sequence<Words...>) {
-    return std::array{&RowTable::probe_block<Words, Insert>...};
-  }
-  (std::make_index_sequence<kMostUnrolledWords + 1>());
-
+// Packs each block, and calls `function(words, first, count)`, where the type of `words` has the constant Words.
+template <typename Function>
+void RowTable::in_blocks(const Batch& batch, Function function) {
   const RowLayout& layout = store_.layout();
-  const auto probe_block = kProbes[layout.is_plain() && layout.words() <= kMostUnrolledWords ? layout.words() : 0];
-  Selection ids(batch.size());
+  const size_t unrolled = layout.is_plain() && layout.words() <= kMostUnrolledWords ? layout.words() : 0;
   for (size_t first = 0; first < batch.size(); first += kBlockRows) {
     const size_t count = std::min(kBlockRows, batch.size() - first);
-    if (Insert && slots_for(size() + count) > slots_.size()) resize(size() + count);
     block_.resize(std::max(block_.size(), count * layout.words()));
     layout.pack(batch, first, count, block_.data());
-    (this->*probe_block)(count, ids.data() + first);
+    [&]<size_t... Words>(std::index_sequence<Words...>) {
+      ((Words == unrolled ? function(std::integral_constant<size_t, Words>(), first, count) : void()), ...);
+    }
+    (std::make_index_sequence<kMostUnrolledWords + 1>());
   }
+}
+
+template <bool Insert>
+Selection RowTable::probe(const Batch& batch) {
+  Selection ids(batch.size());
+  in_blocks(batch, [&](auto words, size_t first, size_t count) {
+    if (Insert && slots_for(size() + count) > slots_.size()) resize(size() + count);
+    probe_block<decltype(words)::value, Insert>(count, ids.data() + first);
+  });
   return ids;
+}
+
+Vector<uint32_t> RowTable::hashes(const Batch& batch) {
+  Vector<uint32_t> all(batch.size());
+  in_blocks(batch, [&, stride = store_.layout().words()](auto words, size_t first, size_t count) {
+    for (size_t i = 0; i < count; ++i) all[first + i] = hash<decltype(words)::value>(&block_[i * stride]);
+  });
+  return all;
 }
 
 Selection RowTable::find(const Batch& batch) { return probe<false>(batch); }

@@ -21,6 +21,9 @@ class RowTable {
   Selection find(const Batch& batch);
   Selection find_or_insert(const Batch& batch);
 
+  // For rows that are kept elsewhere. It is the same only within this process.
+  Vector<uint32_t> hashes(const Batch& batch);
+
   void erase(RowId id);
   // Keeps room for about as many rows as it had.
   void clear();
@@ -37,6 +40,8 @@ class RowTable {
   Selection probe(const Batch& batch);
   template <size_t Words, bool Insert>
   void probe_block(size_t count, RowId* ids);
+  template <typename Function>
+  void in_blocks(const Batch& batch, Function function);
   template <size_t Words>
   uint32_t hash(const uint64_t* row) const;
 
