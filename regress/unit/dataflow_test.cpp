@@ -69,6 +69,14 @@ TEST_F(Dataflows, AggregatesUnderSessionsAndGroupingSets) {
             "Relation Output, Aggregate, Expand, Session Window, Partial Aggregate, Stream Scan");
 }
 
+TEST_F(Dataflows, MakesALimitOfAFilterOnTheRowNumber) {
+  const NodePtr rows = window(stream(0), range_spec(3));
+  const NodePtr numbered = extended(TopK{}, {rows}, {engine::bigint_type()});
+  const ExprPtr few = comparison_expr(engine::Comparison::kLess, column(numbered, 4), engine::bigint_expr(3));
+  const auto lines = describe(planned(make_filter(numbered, {few})));
+  EXPECT_EQ(lines[1].name + ": " + lines[1].detail, "Top-K: row_number limit 2");
+}
+
 TEST_F(Dataflows, JoinsOnRangesOfFloatsAndAddresses) {
   const auto count_pairs = [&]<typename T>(engine::Storage storage, const std::vector<T>& values) {
     const auto constants = [&] {

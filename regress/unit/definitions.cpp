@@ -281,6 +281,4 @@ Rows by_definition(const Expand& /*op*/, const Node& /*node*/, const Inputs& /*i
 
 Rows by_definition(const Values& op, const Node& /*node*/, const Inputs& /*inputs*/) { return rows_of(op.rows); }
 
-Rows by_definition(const OneRow& /*op*/, const Node& /*node*/, const Inputs& /*inputs*/) { return {Row()}; }
-
 }  // namespace dsms::test

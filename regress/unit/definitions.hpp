@@ -29,6 +29,5 @@ Rows by_definition(const plan::General& op, const plan::Node& node, const Inputs
 Rows by_definition(const plan::Apply& op, const plan::Node& node, const Inputs& inputs);
 Rows by_definition(const plan::Expand& op, const plan::Node& node, const Inputs& inputs);
 Rows by_definition(const plan::Values& op, const plan::Node& node, const Inputs& inputs);
-Rows by_definition(const plan::OneRow& op, const plan::Node& node, const Inputs& inputs);
 
 }  // namespace dsms::test

@@ -198,7 +198,14 @@ class Generator : public QueryBuilder {
     if (!dice_.one_in(6)) op.limit = dice_.below(4);
     op.numbering = static_cast<engine::Numbering>(dice_.one_in(2) ? 0 : dice_.below(3));
     op.with_ties = op.numbering == engine::Numbering::kRowNumber && dice_.one_in(3);
-    const NodePtr top = extended(op, {input}, {engine::bigint_type()});
+    NodePtr top = extended(op, {input}, {engine::bigint_type()});
+    if (dice_.one_in(2)) {
+      Exprs sides{column(top, 2), engine::bigint_expr(dice_.below(4))};
+      if (dice_.one_in(2)) std::swap(sides[0], sides[1]);
+      const auto comparison = static_cast<engine::Comparison>(dice_.below(4));
+      top = make_filter(
+          top, {dice_.one_in(4) ? make_expr(Op::kEqual, sides) : comparison_expr(comparison, sides[0], sides[1])});
+    }
     return dice_.one_in(2) ? top : make_projection(top, input->fields);
   }
 

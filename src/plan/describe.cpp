@@ -75,8 +75,6 @@ Label label(const ToStream& to_stream, const Node& node) {
 
 Label label(const Instant& /*instant*/, const Node& /*node*/) { return {"Instant", ""}; }
 
-Label label(const OneRow& /*row*/, const Node& /*node*/) { return {"One Row", ""}; }
-
 Label label(const Values& values, const Node& /*node*/) {
   return {"Values", fmt::format("{} {}", values.rows.size(), values.rows.size() == 1 ? "row" : "rows")};
 }

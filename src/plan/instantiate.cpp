@@ -173,8 +173,6 @@ class Builder {
 
   OperatorPtr make(const Instant& /*instant*/, const Node& /*node*/) { return create<engine::Instant>(); }
 
-  OperatorPtr make(const OneRow& /*row*/, const Node& /*node*/) { return create<engine::Values>(engine::Batch(1)); }
-
   OperatorPtr make(const Values& values, const Node& /*node*/) { return create<engine::Values>(values.rows); }
 
   OperatorPtr make(const SetOperation& operation, const Node& node) {

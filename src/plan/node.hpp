@@ -167,9 +167,6 @@ struct Instant {
   ColumnId time = 0;
 };
 
-// A relation that never changes: one row, with no columns.
-struct OneRow {};
-
 // A relation that never changes. The rows have no weights.
 struct Values {
   engine::Batch rows;
@@ -180,7 +177,7 @@ using NodePtr = std::shared_ptr<const Node>;
 
 struct Node {
   std::variant<Scan, Window, Filter, Compute, Aggregate, GroupingSets, Join, UnionAll, SetOperation, TopK, Over,
-               General, Apply, Expand, ToStream, Instant, OneRow, Values>
+               General, Apply, Expand, ToStream, Instant, Values>
       op;
   std::vector<NodePtr> inputs;
   Fields fields;

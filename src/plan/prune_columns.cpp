@@ -59,7 +59,6 @@ struct Pruner {
       needed = ids_of(node.fields);
   }
   void operator()(Instant& /*instant*/) const {}
-  void operator()(OneRow& /*row*/) const {}
   void operator()(Values& values) const {
     engine::Positions kept = engine::all_positions(node.fields.size());
     drop_unwanted(kept, node.fields, needed);

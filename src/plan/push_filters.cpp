@@ -1,6 +1,7 @@
 // A term that can fail never passes a join or a term that came before it: either may be what guards it.
 #include <algorithm>
 
+#include "engine/expression/comparison.hpp"
 #include "plan/rewrites.hpp"
 
 namespace dsms::plan {
@@ -80,11 +81,41 @@ NodePtr through_other_join(const NodePtr& node, Exprs above) {
                      std::move(above));
 }
 
+// The highest value of a bigint column that passes the term, if the term says.
+std::optional<int64_t> highest_passing(const ExprPtr& term, ColumnId column) {
+  using enum engine::Comparison;
+  const auto comparison = engine::comparison_of(term);
+  if (!comparison && term->op != engine::Op::kEqual) return std::nullopt;
+  const bool reversed = term->arguments[0]->op == engine::Op::kConstant;
+  const engine::Expr& value = *term->arguments[reversed ? 1 : 0];
+  const engine::Expr& bound = *term->arguments[reversed ? 0 : 1];
+  if (value.op != engine::Op::kColumn || value.column != column || bound.op != engine::Op::kConstant)
+    return std::nullopt;
+  const int64_t number = std::max<int64_t>(0, *bound.constant->values<int64_t>());
+  if (comparison == (reversed ? kGreater : kLess)) return number - 1;
+  return !comparison || comparison == (reversed ? kGreaterOrEqual : kLessOrEqual) ? std::optional(number)
+                                                                                  : std::nullopt;
+}
+
+// Makes a limit of `row_number() <= 3` and the like.
+NodePtr through_top_k(const NodePtr& node, const Exprs& terms) {
+  TopK top = *as<TopK>(node);
+  Exprs above;
+  for (const ExprPtr& term : terms) {
+    const auto highest = top.with_ties ? std::nullopt : highest_passing(term, node->fields.back().id);
+    if (highest) top.limit = std::min(top.limit.value_or(INT64_MAX), std::max(*highest, top.offset) - top.offset);
+    if (!highest || term->op == engine::Op::kEqual) above.push_back(term);
+  }
+  return make_filter(make_node({std::move(top), {push_filters(node->inputs[0])}, node->fields, node->edge}),
+                     std::move(above));
+}
+
 // The node, filtered by the terms.
 NodePtr push(const NodePtr& node, Exprs terms) {
   if (const auto* filter = as<Filter>(node))
     return push(node->inputs[0], followed_by(conjuncts(filter->condition), terms));
   if (as<Compute>(node)) return through_compute(node, terms);
+  if (as<TopK>(node)) return through_top_k(node, terms);
   if (as<UnionAll>(node)) return through_union(node, terms);
   if (is_by_time(node)) return with_inputs(node, {push(node->inputs[0], std::move(terms))});
   if (const auto* join = as<Join>(node)) {

@@ -70,7 +70,7 @@ bool is_projection(const NodePtr& node) {
 }
 
 bool only_grows(const NodePtr& node) {
-  if (node->edge == Edge::kStream || as<OneRow>(node) || as<Values>(node)) return true;
+  if (node->edge == Edge::kStream || as<Values>(node)) return true;
   if (const auto* window = as<Window>(node)) return is_by_time(node) && !window->spec.range;
   const auto* join = as<Join>(node);
   const bool monotonic = join != nullptr ? !keeps_unmatched(join->kind, 0) && !keeps_unmatched(join->kind, 1)
