@@ -77,6 +77,21 @@ TEST_F(Dataflows, MakesALimitOfAFilterOnTheRowNumber) {
   EXPECT_EQ(lines[1].name + ": " + lines[1].detail, "Top-K: row_number limit 2");
 }
 
+TEST_F(Dataflows, DoesNotDoubleAPlanWithoutEnd) {
+  NodePtr rows = stream(0);
+  NodePtr marked = table();
+  for (int level = 0; level < 60; ++level) {
+    const Field field = fields_of({engine::timestamp_type()})[0];
+    rows = make_compute(rows, {make_expr(Op::kCoalesce, {column(rows, 0), column(rows, 0)})}, {field});
+    const NodePtr outer = table();
+    marked = join(
+        {JoinKind::kMark, engine::boolean_expr(true), {}, make_expr(Op::kEqual, {column(outer, 0), column(marked, 0)})},
+        outer, marked);
+  }
+  EXPECT_LT(explained(planned(make_filter(rows, {make_expr(Op::kIsNull, {column(rows, 0)})}))).size(), 1000000);
+  EXPECT_THROW(planned(marked), std::length_error);
+}
+
 TEST_F(Dataflows, JoinsOnRangesOfFloatsAndAddresses) {
   const auto count_pairs = [&]<typename T>(engine::Storage storage, const std::vector<T>& values) {
     const auto constants = [&] {

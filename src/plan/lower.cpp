@@ -9,6 +9,14 @@ namespace {
 
 using engine::Op;
 
+constexpr size_t kLargestCopiedInput = 2000;
+
+size_t size_of(const NodePtr& node) {
+  size_t size = 1;
+  for (const NodePtr& input : node->inputs) size += size_of(input);
+  return size;
+}
+
 ExprPtr set_number(size_t number) {
   return constant_expr(engine::integer_type(), filled_column(engine::Storage::kInt32, 1, static_cast<int32_t>(number)),
                        std::to_string(number));
@@ -106,8 +114,10 @@ NodePtr lower(const NodePtr& root, ColumnMaker& maker) {
   return bottom_up(root, [&](const NodePtr& node) {
     if (as<GroupingSets>(node)) return lower_grouping_sets(node, maker);
     const auto* join = as<Join>(node);
-    if (join != nullptr && join->test) return lower_test(node, maker);
-    return join != nullptr && join->longest ? lower_longest(node, maker) : node;
+    if (join == nullptr || (!join->test && !join->longest)) return node;
+    // Both read their second input twice, so nesting them doubles the plan at each level.
+    if (size_of(node->inputs[1]) > kLargestCopiedInput) throw std::length_error("query has too many nested subqueries");
+    return join->test ? lower_test(node, maker) : lower_longest(node, maker);
   });
 }
 

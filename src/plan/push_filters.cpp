@@ -19,6 +19,15 @@ Exprs take_safe_terms(Exprs& terms, const Fields& fields) {
   return result;
 }
 
+// A value that is read twice is copied twice, so a chain of computations could double a term at each step.
+constexpr size_t kLargestInlinedTerm = 1000;
+
+size_t size_of(const ExprPtr& expr) {
+  size_t size = 1;
+  for (const ExprPtr& argument : expr->arguments) size += size_of(argument);
+  return size;
+}
+
 NodePtr through_compute(const NodePtr& node, const Exprs& terms) {
   const Exprs& values = as<Compute>(node)->values;
   Fields repeatable;
@@ -28,8 +37,10 @@ NodePtr through_compute(const NodePtr& node, const Exprs& terms) {
   Exprs below;
   Exprs above;
   for (const ExprPtr& term : terms) {
-    if (reads_only(term, repeatable) && (above.empty() || !can_fail(term))) {
-      below.push_back(inline_values(term, node->fields, values));
+    const bool may_pass = reads_only(term, repeatable) && (above.empty() || !can_fail(term));
+    const ExprPtr inlined = may_pass ? inline_values(term, node->fields, values) : nullptr;
+    if (inlined && size_of(inlined) <= std::max(size_of(term), kLargestInlinedTerm)) {
+      below.push_back(inlined);
     } else {
       above.push_back(term);
     }
