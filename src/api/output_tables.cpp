@@ -54,10 +54,11 @@ Oid create_output_table(const NewName& name, const pg::QueryEntry& query) {
   }
   const std::string table = name.qualified();
   pg::user_sql(fmt::format("CREATE TABLE {} ({})", table, list));
+  // A published table that has no identity refuses deletes.
+  pg::user_sql(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", table));
   if (query.is_stream) {
     pg::user_sql(fmt::format("CREATE INDEX ON {} (instant) WITH (fillfactor = 100)", table));
   } else {
-    pg::user_sql(fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL", table));
     pg::user_sql(
         fmt::format("CREATE TRIGGER dsms_refuse_write BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON {} "
                     "EXECUTE FUNCTION dsms.refuse_write()",
