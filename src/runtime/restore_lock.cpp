@@ -32,7 +32,6 @@ void hold_once(const LOCKTAG& tag) {
 }  // namespace
 
 void begin_restore(Oid query) {
-  if (query != InvalidOid) begin_restore(InvalidOid);
   restored.push_back(query);
   hold_once(restore_tag(query));
 }

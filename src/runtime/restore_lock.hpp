@@ -9,6 +9,6 @@ namespace dsms::runtime {
 void begin_restore(Oid query);
 // For a session that goes on to use the queries.
 void end_restore();
-bool is_restoring(Oid query = InvalidOid);
+bool is_restoring(Oid query);
 
 }  // namespace dsms::runtime
