@@ -71,10 +71,13 @@ void Column::append_rows(const Column& source, size_t count, RowOf row_of) {
       }
     }
   });
-  if (const Bool* __restrict from = source.nulls(); from != nullptr) {
-    Bool* __restrict to = writable_nulls() + first;
-    for (size_t i = 0; i < count; ++i) to[i] = from[row_of(i)];
-  }
+  const Bool* __restrict from = source.nulls();
+  Bool any = 0;
+  for (size_t i = 0; from != nullptr && i < count; ++i) any |= from[row_of(i)];
+  // Flags that are all zero would cost memory, and time in every loop that reads them.
+  if (any == 0) return;
+  Bool* __restrict to = writable_nulls() + first;
+  for (size_t i = 0; i < count; ++i) to[i] = from[row_of(i)];
 }
 
 void Column::append(const Column& source, size_t count) {

@@ -10,6 +10,9 @@ namespace {
 
 using Alone = JoinSpec::Alone;
 
+// How often, on average, the rows of a log may be found before equal ones are merged.
+constexpr int64_t kFindsPerRow = 8;
+
 // `own` has the columns of this side.
 Batch side_by_side(size_t side, const Batch& own, const Batch& other) {
   Batch both(own.size());
@@ -120,7 +123,7 @@ void Join::change(size_t side, const Batch& batch) {
     own.log->drop_oldest(batch.size());
   } else {
     own.log->append(batch);
-    own.credit += std::ssize(batch);
+    own.credit = std::min(own.credit + kFindsPerRow * std::ssize(batch), kFindsPerRow * std::ssize(*own.log));
   }
 }
 

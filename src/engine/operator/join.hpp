@@ -69,7 +69,7 @@ class Join final : public Operator {
 
     JoinSpec::Alone alone;
     std::unique_ptr<RowLog> log;  // while there is one, the rest is empty
-    int64_t credit = 0;           // the rows that came into the log, less those that were found in it
+    int64_t credit = 0;           // how many more rows may be found in the log
     RowTable rows;
     Vector<Weight> weights;
     Vector<Tally> tallies;  // if its rows can be alone

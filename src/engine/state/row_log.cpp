@@ -35,9 +35,10 @@ void RowLog::drop_oldest(size_t count) {
 
 Batch RowLog::take_oldest() {
   const Chunk& chunk = chunks_.front();
-  Batch rows = chunk.rows.slice(begin_ - chunk.first, chunk.end() - begin_);
+  BatchBuilder rows;
+  rows.append(chunk.rows, row_range(begin_ - chunk.first, chunk.end() - begin_));
   drop_oldest(rows.size());
-  return rows;
+  return rows.finish();
 }
 
 RowLog::Chunks::const_iterator RowLog::chunk_of(uint64_t number) const {
@@ -45,16 +46,27 @@ RowLog::Chunks::const_iterator RowLog::chunk_of(uint64_t number) const {
 }
 
 Batch RowLog::gather(RowIds places) const {
-  BatchBuilder gathered;
-  Selection rows;
-  for (size_t next = 0; next < places.size(); rows.clear()) {
-    const Chunk& chunk = *chunk_of(begin_ + places[next]);
-    for (; next < places.size() && begin_ + places[next] - chunk.first < chunk.rows.size(); ++next) {
-      rows.push_back(static_cast<RowId>(begin_ + places[next] - chunk.first));
-    }
-    gathered.append(chunk.rows, rows);
+  Vector<const Batch*> homes(places.size());
+  Selection rows(places.size());
+  const Chunk* chunk = &chunks_.front();
+  for (size_t i = 0; i < places.size(); ++i) {
+    const uint64_t number = begin_ + places[i];
+    if (number < chunk->first || number >= chunk->end()) chunk = &*chunk_of(number);
+    homes[i] = &chunk->rows;
+    rows[i] = static_cast<RowId>(number - chunk->first);
   }
-  return gathered.finish();
+  Batch gathered(places.size());
+  for (size_t position = 0; position < chunk->rows.width(); ++position) {
+    auto column = make_column(chunk->rows.storage(position), places.size());
+    visit(column->storage(), [&]<typename T>(T) {
+      for (size_t i = 0; i < rows.size(); ++i) {
+        const Column& source = homes[i]->column(position);
+        source.is_null(rows[i]) ? column->set_null(i) : column->set(i, source.values<T>()[rows[i]]);
+      }
+    });
+    gathered.add(std::move(column));
+  }
+  return gathered;
 }
 
 void RowLog::chain(const Hasher& hashes_of) {
