@@ -40,7 +40,7 @@ SELECT dsms.register_query('finished_connections', $$
 
 -- How much did each connection carry in each minute, both ways together?
 SELECT dsms.register_query('connection_load', $$
-  RSTREAM(SELECT dsms.window_end() - interval '1 minute' AS minute, client, client_port, server, server_port,
+  RSTREAM(SELECT dsms.window_start() AS minute, client, client_port, server, server_port,
                  count(*) AS packets, sum(payload_len) AS bytes
           FROM segments [RANGE 1 MINUTE SLIDE 1 MINUTE]
           WHERE (client, client_port, server, server_port) IN (

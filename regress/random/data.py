@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
 STREAM_COLUMNS = {"k": "integer", "h": "smallint", "b": "bigint", "n": "numeric(8, 2)", "f": "float8", "r": "real",
-                  "x": "text", "a": "inet", "flag": "boolean"}
+                  "x": "text", "a": "inet", "flag": "boolean", "d": "interval", "j": "jsonb"}
 STREAMS = ["s1", "s2", "s3"]
 TABLES = {"t1": {"k": "integer", "b": "bigint", "x": "text", "net": "cidr", "n": "numeric(8, 2)"},
-          "t2": {"k": "integer", "h": "smallint", "v": "varchar(40)", "net": "cidr", "f": "float8"}}
+          "t2": {"k": "integer", "h": "smallint", "v": "varchar(40)", "net": "cidr", "f": "float8", "j": "jsonb"}}
 
 # Few values, so that rows meet. The floats add up without rounding, in any order.
 WORDS = ["a", "b", "ab", "B", "", "é", "a rather long piece of text"]
@@ -25,6 +25,8 @@ VALUES = {
     "inet": ["10.1.1.1", "10.1.2.3", "10.2.0.1", "192.168.0.1", "10.1.1.1/24", "fd00::1", "::ffff:10.1.1.1"],
     "cidr": NETWORKS,
     "boolean": ["true", "false"],
+    "interval": ["1 day", "24 hours", "1 s", "-2 s", "1 month", "30 days"],
+    "jsonb": ["1", "1.0", "[1, 2]", '"a"', '{"a": 1}', "null"],
 }
 ODD_VALUES = {"float8": ["NaN", "Infinity", "-Infinity"], "real": ["NaN", "Infinity"], "numeric(8, 2)": ["NaN"]}
 
@@ -39,7 +41,7 @@ CALENDAR_STARTS = [datetime(2020, 3, 7, 1, 0, 0), datetime(2020, 10, 30, 22, 0, 
 
 @dataclass(frozen=True)
 class Event:
-    """A row for a stream, or a statement that changes a table, with {} for the table's name."""
+    """A row for a stream, or a statement that changes a table, with @ for the table's name."""
     step: int
     target: str
     sql: str
@@ -102,11 +104,11 @@ class DataGenerator:
         return rows
 
     def insertion(self, table: str) -> str:
-        return f"INSERT INTO {{}} VALUES ({self.values(TABLES[table])})"
+        return f"INSERT INTO @ VALUES ({self.values(TABLES[table])})"
 
     def change(self, table: str) -> str:
         column, kind = self.random.choice(list(TABLES[table].items()))
         condition = f"k IS NOT DISTINCT FROM {self.value('integer')}"
         return self.random.choices(
-            [self.insertion(table), f"UPDATE {{}} SET {column} = {self.value(kind)} WHERE {condition}",
-             "UPDATE {} SET k = k + 1", f"DELETE FROM {{}} WHERE {condition}", "TRUNCATE {}"], [8, 5, 1, 4, 1])[0]
+            [self.insertion(table), f"UPDATE @ SET {column} = {self.value(kind)} WHERE {condition}",
+             "UPDATE @ SET k = k + 1", f"DELETE FROM @ WHERE {condition}", "TRUNCATE @"], [8, 5, 1, 4, 1])[0]

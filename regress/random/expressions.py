@@ -15,7 +15,8 @@ class Value:
 Scope = list[Value]
 
 KINDS = {"integer": "int", "smallint": "int", "bigint": "int", "numeric(8, 2)": "numeric", "float8": "float",
-         "real": "float", "text": "text", "varchar(40)": "text", "inet": "inet", "cidr": "inet", "boolean": "bool"}
+         "real": "float", "text": "text", "varchar(40)": "text", "inet": "inet", "cidr": "inet", "boolean": "bool",
+         "interval": "interval", "jsonb": "jsonb"}
 LITERALS = {
     "int": ["1", "2", "0", "3", "(-1)", "2::bigint", "5::smallint"] * 3 + ["NULL::integer"],
     "numeric": ["1.0", "0.5", "2.00", "(-2.25)"],
@@ -24,12 +25,15 @@ LITERALS = {
     "inet": [f"inet '{network}'" for network in NETWORKS],
     "bool": ["true", "true", "false"] * 3 + ["NULL::boolean"],
     "time": ["timestamptz '2000-01-01 00:00:00+00'", "timestamptz '1970-01-01 00:00:01+00'"],
+    "interval": ["interval '1 day'", "interval '1 s'"],
+    "jsonb": ["jsonb '1'", "jsonb '[1, 2]'"],
 }
 NUMBERS = ["int", "numeric", "float"]
+WITHOUT_EXTREMES = ["bool", "jsonb"]
 COMPARISONS = ["=", "<", ">", "<=", ">=", "<>"]
 
-# In these templates <kind> is an operand, and <same> one of the result's kind. Equal numerics may differ in scale and
-# equal floats in sign, and PostgreSQL may keep either, so nothing here tells them apart.
+# In these templates <kind> is an operand, and <same> one of the result's kind. Equal values can look different, as
+# 1.0 and 1.00 do. A group may keep either, so nothing here tells them apart.
 ANY_KIND = ["coalesce(<same>, <same>)", "CASE WHEN <bool> THEN <same> ELSE <same> END", "nullif(<same>, <same>)",
             "CASE <int> WHEN 1 THEN <same> WHEN 2 THEN <same> END", "greatest(<same>, <same>)", "least(<same>, <same>)"]
 FUNCTIONS = {
@@ -47,6 +51,8 @@ FUNCTIONS = {
              "(<inet> <<= <inet>)", "(<inet> && <inet>)", "(<int> BETWEEN <int> AND <int>)", "(<int> IN (1, 3, <int>))",
              "(<int> NOT IN (2, <int>))", "(<text> = ANY (ARRAY['a', 'B']))", "((<int>, <text>) < (<int>, <text>))"],
     "time": ["(<time> + interval '1 s')", "(<time> - interval '1500 ms')", "date_trunc('second', <time>)"],
+    "interval": ["(<interval> + <interval>)", "(- <interval>)", "(<time> - <time>)"],
+    "jsonb": ["(<jsonb> -> 'a')", "to_jsonb(<int>)", "(<jsonb> || <jsonb>)"],
 }
 
 # The offset keeps a float that is a rounding error away from PostgreSQL's off the edge between two results.
@@ -60,13 +66,14 @@ AGGREGATES = [
     ("stddev_pop(<int>)", "numeric", "round(@, 6)"), ("var_pop(<numeric>)", "numeric", "round(@, 4)"),
     ("stddev(<float>)", "numeric", ROUNDED), ("bool_and(<bool>)", "bool", "@"), ("bool_or(<bool>)", "bool", "@"),
     ("bit_or(<int>)", "int", "@"), ("bit_and(<int>)", "int", "@"),
-] + [(f"{extreme}(<{kind}>)", kind, "@") for extreme in ("min", "max") for kind in LITERALS if kind != "bool"]
+] + [(f"{name}(<{kind}>)", kind, "@") for name in ("min", "max") for kind in LITERALS if kind not in WITHOUT_EXTREMES]
 AGGREGATES_OF_GROUPS = [
     ("count(DISTINCT <any>)", "int", "@"), ("count(DISTINCT <any>)", "int", "@"),
     ("count(DISTINCT (<any>, <any>))", "int", "@"), ("sum(DISTINCT <int>)", "numeric", "@"),
     ("avg(DISTINCT <numeric>)", "numeric", "round(@, 6)"), ("string_agg(DISTINCT <text>, ',')", "text", "@"),
     ("array_agg(DISTINCT <int>)", "text", "@::text"), ("mode() WITHIN GROUP (ORDER BY <text>)", "text", "@"),
     ("percentile_disc(0.5) WITHIN GROUP (ORDER BY <int>)", "int", "@"), ("regr_count(<float>, <float>)", "int", "@"),
+    ("sum(<interval>)", "interval", "@"),
 ]
 
 

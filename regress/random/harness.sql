@@ -74,10 +74,3 @@ CREATE PROCEDURE note_failed_queries() LANGUAGE sql AS $$
   UNION ALL
   SELECT split_part(name, '_', 1), 'rejected a row', error FROM dsms.rejected_rows
   ON CONFLICT DO NOTHING $$;
-
-CREATE PROCEDURE terminate_query_worker() LANGUAGE plpgsql AS $$
-BEGIN
-  PERFORM pg_terminate_backend(pid) FROM pg_stat_activity
-  WHERE datname = current_database() AND backend_type LIKE '%query worker%';
-  IF NOT FOUND THEN RAISE 'there is no query worker'; END IF;
-END $$;

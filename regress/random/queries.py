@@ -242,7 +242,7 @@ class Query(Selects):
         for _ in range(self.pick([0, 0, 1, 1, 2])):
             source = self.join(source, ["JOIN", "LEFT JOIN"], False)
         values = self.outputs(source.scope, kinds, True)
-        return Select(f"SELECT {select_list(values)} FROM {source.sql}{self.where(source.scope)}",
+        return Select(f"SELECT {select_list(values)} FROM {source.sql}{self.where(source)}",
                       [value.kind for value in values])
 
     @part

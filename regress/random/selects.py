@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from data import TABLES
 from dice import part
-from expressions import COMPARISONS, KINDS, Expressions, Scope, Value
+from expressions import COMPARISONS, KINDS, WITHOUT_EXTREMES, Expressions, Scope, Value
 from reference import either, table_version
 
 JOINS = ["JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
@@ -30,6 +30,7 @@ class Source:
     """All or part of a FROM clause."""
     sql: str
     scope: Scope
+    conditions: tuple[str, ...] = ()  # for the WHERE clause
 
 
 def select_list(values: Scope) -> str:
@@ -64,7 +65,12 @@ class Selects(Expressions):
     @part
     def select(self, windowed: bool, kinds: list[str] | None = None, outer: Scope | None = None) -> Select:
         self.subqueries_left -= 1
-        shape = self.weighted((16, "plain"), (2, "set operation"), (1, "top of each group"))
+        shape = self.weighted((32, "plain"), (4, "set operation"), (2, "top of each group"), (1, "recursive"))
+        if shape == "recursive" and kinds in (None, ["int"]):
+            start = f"SELECT c1::bigint % 5 FROM ({self.select(windowed, ['int'], outer).sql}) start"
+            union = self.pick(["UNION", "UNION ALL"])
+            return Select(f"SELECT * FROM (WITH RECURSIVE up(c1) AS ({start} {union} SELECT c1 + 2 FROM up "
+                          f"WHERE c1 < 3) TABLE up) climbed", ["int"])
         if shape == "set operation" and self.may_nest():
             left = self.select(windowed, kinds, outer)
             right = self.select(self.chance(70), left.kinds, outer)
@@ -105,17 +111,33 @@ class Selects(Expressions):
                           f"{address} <<= {alias}.net AND masklen({alias}.net) = {longest}")
             joined = f"{self.pick(['JOIN', 'LEFT JOIN'])} {right.sql} ON {test}"
         else:
-            right, kind = self.relation(False), self.pick(kinds)
-            joined = f"{kind} {right.sql} ON {self.link(left.scope, right.scope, equality=kind == 'FULL JOIN')}"
-            if self.chance(8):
-                joined += f" AND {self.condition(self.pick([right.scope, left.scope]), self.may_nest())}"
-        return Source(f"{left.sql} {joined}", left.scope + right.scope)
+            return self.ordinary_join(left, self.pick(kinds), self.relation(False))
+        return Source(f"{left.sql} {joined}", left.scope + right.scope, left.conditions)
 
     @part
-    def where(self, scope: Scope, outer: Scope | None = None) -> str:
-        tests = [self.condition(scope, self.may_nest())] if self.chance(45) else []
+    def ordinary_join(self, left: Source, kind: str, right: Source) -> Source:
+        scope = left.scope + right.scope
+        names = [value.sql.split(".")[1] for value in left.scope]
+        shared = [Value(name, a.kind) for name, a in zip(names, left.scope) for b in right.scope
+                  if names.count(name) == 1 and b.sql.endswith(f".{name}") and a.kind == b.kind and name != "instant"]
+        if self.chance(15) and shared:
+            column, alias = self.pick(shared), self.new_name("r")
+            return Source(f"{left.sql} {kind} {right.sql} USING ({column.sql}) AS {alias}",
+                          [Value(f"{alias}.{column.sql}", column.kind)] * 4 + scope, left.conditions)
+        link = self.link(left.scope, right.scope, equality=kind == "FULL JOIN")
+        if self.chance(10):
+            return Source(f"{left.sql} CROSS JOIN {right.sql}", scope, left.conditions + (link,))
+        if self.chance(8):
+            link += f" AND {self.condition(self.pick([right.scope, left.scope]), self.may_nest())}"
+        return Source(f"{left.sql} {kind} {right.sql} ON {link}", scope, left.conditions)
+
+    @part
+    def where(self, source: Source, outer: Scope | None = None) -> str:
+        tests = list(source.conditions)
+        if self.chance(45):
+            tests.append(self.condition(source.scope, self.may_nest()))
         if outer:
-            tests.append(self.link(scope, outer))
+            tests.append(self.link(source.scope, outer))
         return " WHERE " + " AND ".join(tests) if tests else ""
 
     @part
@@ -125,7 +147,7 @@ class Selects(Expressions):
 
     @part
     def block(self, source: Source, kinds: list[str] | None, outer: Scope | None, grouped: bool = False) -> Select:
-        clauses = f"FROM {source.sql}{self.where(source.scope, outer)}"
+        clauses = f"FROM {source.sql}{self.where(source, outer)}"
         scope, shown = source.scope, None
         if self.chance(45) or grouped:
             grouping, scope = self.grouping(scope)
@@ -209,9 +231,9 @@ class Selects(Expressions):
     def scalar_subquery(self, kind: str, outer: Scope | None) -> str:
         self.subqueries_left -= 1
         source = self.joins(False, outer)
-        rest = f"FROM {source.sql}{self.where(source.scope, outer)}"
+        rest = f"FROM {source.sql}{self.where(source, outer)}"
         value = self.expression(source.scope, kind, 1)
-        if self.chance(25) or kind == "bool":
+        if self.chance(25) or kind in WITHOUT_EXTREMES:
             return f"(SELECT {value} {rest} ORDER BY {self.ordering(['1'])} LIMIT 1)"
         if self.chance(20) and kind == "int":
             return f"cardinality(ARRAY(SELECT {value} {rest}))"

@@ -12,6 +12,11 @@ DATABASE = "random_queries"
 HARNESS = (Path(__file__).parent / "harness.sql").read_text()
 MOST_ROWS = 20000
 SET_TIME_ZONE = f"SET TimeZone = '{TIME_ZONE}'"
+TERMINATE_WORKER = """DO $$ BEGIN
+  PERFORM pg_terminate_backend(pid) FROM pg_stat_activity
+  WHERE datname = current_database() AND backend_type LIKE '%query worker%';
+  ASSERT FOUND;
+END $$"""
 
 # What each mode runs before registering, and between steps.
 MODES = {
@@ -19,7 +24,7 @@ MODES = {
     "single_rows": ("SET dsms.batch_rows = 1", ""),
     "constant_hash": ("SET dsms.constant_hash = on", ""),
     "general_operator": ("SET dsms.force_general_operator = on", ""),
-    "restarts": ("", "CALL terminate_query_worker()"),
+    "restarts": ("", TERMINATE_WORKER),
 }
 
 
@@ -55,7 +60,7 @@ def attempt(query: Query, kind_of_failure: str, statements: list[str]) -> str:
 def events(data: Data, step: int, suffix: str = "") -> list[str]:
     """The statements of a step, for the streams and tables whose names have that suffix."""
     due = [event for event in data.events if event.step == step]
-    statements = [event.sql.format(event.target + suffix) for event in due if event.target in TABLES]
+    statements = [event.sql.replace("@", event.target + suffix) for event in due if event.target in TABLES]
     for stream in STREAMS:
         if rows := ",\n  ".join(f"({event.sql})" for event in due if event.target == stream):
             statements.append(f"INSERT INTO {stream}{suffix} VALUES {rows}")
@@ -120,5 +125,8 @@ def run(data: Data, queries: list[Query], mode: str) -> dict[str, Verdict]:
     if result.returncode == 0:
         return {name: Verdict(*verdict) for name, verdict in json.loads(result.stdout.splitlines()[-1]).items()}
     # Any of the queries may have crashed the server or made it hang.
-    halves = (run(data, queries[:half], mode) or run(data, queries[half:], mode)) if half else {}
-    return halves or {query.name: Verdict("crash or hang", result.stderr.strip()) for query in queries[:1]}
+    verdicts = run(data, queries[:half], mode) | run(data, queries[half:], mode) if half else {}
+    if all(verdict.kind != "crash or hang" for verdict in verdicts.values()):
+        detail = f"among {len(queries)} queries: {result.stderr.strip()}"
+        verdicts[queries[0].name] = Verdict("crash or hang", detail)
+    return verdicts
