@@ -18,6 +18,9 @@ namespace dsms::cql {
 
 namespace {
 
+// The analyser takes quadratic time in these, and cannot be cancelled meanwhile.
+constexpr size_t kMostItems = 2000;
+
 // (SELECT columns FROM table) alias, for all the columns of a stream query's table but the instant.
 Node* without_instant(RangeVar* table, Oid oid, int columns) {
   SelectStmt* select = makeNode(SelectStmt);
@@ -112,6 +115,11 @@ class Analyser {
   }
 
   Node* prepare_item(Node* item) {
+    if (!IsA(item, JoinExpr) && ++items_ > kMostItems) {
+      throw origin_.at(location_of(item), pg::Error(ERRCODE_STATEMENT_TOO_COMPLEX,
+                                                    fmt::format("query has more than {} items in FROM", kMostItems))
+                                              .hint("Divide it into several queries."));
+    }
     auto* table = DSMS_NODE_IF(RangeVar, item);
     if (table == nullptr) return item;
     if (table->schemaname == nullptr && std::ranges::find(ctes_, table->relname) != ctes_.end()) return item;
@@ -201,6 +209,7 @@ class Analyser {
   Text& text_;
   Origin origin_;
   Relations relations_;
+  size_t items_ = 0;
   std::vector<std::string_view> ctes_;
   std::vector<int> instants_;  // their locations
 };

@@ -31,8 +31,10 @@ namespace {
 
 // Up to this many comparisons of a column of integers take less time than one look-up in a hash table.
 constexpr size_t kLongestComparedList = 12;
-// NULLIF and the like repeat an argument, so nested ones could make a tree of any size.
-constexpr size_t kLargestNativeTree = 1000;
+// Beyond these, PostgreSQL's evaluator takes over. NULLIF and the like repeat an argument, so nested ones could make a
+// tree of any size.
+constexpr size_t kDeepestNativeTree = 500;
+constexpr size_t kMostRepeats = 16;
 
 template <typename T>
 T& as(void* node) {
@@ -46,6 +48,7 @@ Node* rewrite(Node* tree, const std::function<Node*(Node*)>& replace) {
 }
 
 Node* parameter_for(const ExprPtr& value, const engine::SqlType& type, Exprs& parameters) {
+  pg::check_for_interrupts();
   const size_t index =
       std::ranges::find_if(
           parameters,
@@ -125,14 +128,27 @@ class Binder {
     pg::call(check_stack_depth);
     pg::check_for_interrupts();
     const ExprPtr bound = translate(node);
-    return natives_[node] = bound && (IsA(node, Param) || size_of(bound) <= kLargestNativeTree) ? bound : nullptr;
+    return natives_[node] = bound && (IsA(node, Param) || is_modest(bound)) ? bound : nullptr;
   }
 
-  size_t size_of(const ExprPtr& tree) {
-    if (const auto known = sizes_.find(tree); known != sizes_.end()) return known->second;
-    size_t size = 1;
-    for (const ExprPtr& argument : tree->arguments) size += size_of(argument);
-    return sizes_[tree] = size;
+  struct Extent {
+    size_t nodes = 1;
+    size_t depth = 1;
+  };
+
+  bool is_modest(const ExprPtr& tree) {
+    const Extent extent = extent_of(tree);
+    return extent.depth <= kDeepestNativeTree && extent.nodes <= kMostRepeats * extents_.size();
+  }
+
+  Extent extent_of(const ExprPtr& tree) {
+    if (const auto known = extents_.find(tree); known != extents_.end()) return known->second;
+    Extent whole;
+    for (const ExprPtr& argument : tree->arguments) {
+      const Extent part = extent_of(argument);
+      whole = {whole.nodes + part.nodes, std::max(whole.depth, part.depth + 1)};
+    }
+    return extents_[tree] = whole;
   }
 
   ExprPtr translate(Node* node) {
@@ -289,7 +305,7 @@ class Binder {
 
   Exprs resolved_;
   std::map<const Node*, ExprPtr> natives_;
-  std::map<ExprPtr, size_t> sizes_;
+  std::map<ExprPtr, Extent> extents_;
   std::map<std::tuple<Oid, int32, Oid>, engine::Type> types_;
 };
 

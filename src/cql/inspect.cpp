@@ -22,6 +22,8 @@ namespace dsms::cql {
 
 namespace {
 
+constexpr size_t kMostCalls = 1000;
+
 pg::Error reads_clock(const std::string& what) {
   return pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, fmt::format("a continuous query cannot use {}", what))
       .hint("Its results depend on the rows alone, not on the server's clock. Use the rows' timestamp, or a window.");
@@ -153,6 +155,12 @@ class Inspector {
 
   void check_expression(Node* node, const Origin& origin, Oid reader) {
     if (auto* subquery = DSMS_NODE_IF(Query, node)) return check_query(subquery, origin, reader);
+    if ((IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, GroupingFunc)) && ++calls_ > kMostCalls) {
+      throw origin.at(location_of(node),
+                      pg::Error(ERRCODE_STATEMENT_TOO_COMPLEX,
+                                fmt::format("query has more than {} aggregates and window functions", kMostCalls))
+                          .hint("Divide it into several queries."));
+    }
     if (const auto* column = DSMS_NODE_IF(Var, node); column != nullptr && column->varattno < 0) {
       throw origin.at(column->location, unsupported("a system column", "Identify rows by a key of their own."));
     }
@@ -186,6 +194,7 @@ class Inspector {
   }
 
   Relations& relations_;
+  size_t calls_ = 0;
   std::set<Oid> entered_views_;
   std::set<Oid> checked_views_;
 };

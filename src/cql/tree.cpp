@@ -30,6 +30,7 @@ void visit(Walk walk, const Visitor& visitor) {
 using DeepVisitor = std::function<bool(Node*, int)>;
 
 void walk_from(Node* node, const DeepVisitor& visitor, int depth) {
+  pg::check_for_interrupts();
   if (!visitor(node, depth) || IsA(node, RangeTblEntry)) return;
   auto* query = DSMS_NODE_IF(Query, node);
   const Visitor descend = [&](Node* child) { walk_from(child, visitor, depth + (query != nullptr ? 1 : 0)); };

@@ -90,7 +90,8 @@ class Binder {
   void advise_on_window_functions(const Scope& scope);
   void bind_window_functions(Frame& frame);
   void bind_running_calls(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls);
-  void bind_partition_totals(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls);
+  void bind_partition_totals(Frame& frame, const NodePtr& input, const WindowClause* window,
+                             const std::vector<WindowFunc*>& calls);
   void bind_general_windows(Frame& frame, const std::vector<const WindowClause*>& windows,
                             const std::vector<WindowFunc*>& calls);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pg/guard.hpp"
+#include "plan/tree.hpp"
 
 extern "C" {
 #include <mb/pg_wchar.h>
@@ -124,10 +125,14 @@ std::vector<engine::ColumnId> column_ids(const Fields& fields) {
   return ids;
 }
 
-std::pair<size_t, size_t> count_reads(const ExprPtr& value, const NodePtr& node) {
+bool reads_any(const ExprPtr& value, const NodePtr& node) {
   const std::set<engine::ColumnId> read = engine::columns_of(value);
-  const size_t own = std::ranges::count_if(node->fields, [&](const Field& field) { return read.contains(field.id); });
-  return {own, read.size() - own};
+  return std::ranges::any_of(node->fields, [&](const Field& field) { return read.contains(field.id); });
+}
+
+bool reads_only(const Exprs& values, const NodePtr& node) {
+  return std::ranges::all_of(values,
+                             [&](const ExprPtr& value) { return !value || plan::reads_only(value, node->fields); });
 }
 
 }  // namespace dsms::cql

@@ -53,7 +53,8 @@ Fields concatenated(Fields first, const Fields& second);
 Fields first_fields(const NodePtr& node, size_t count);
 Exprs column_exprs(const Fields& fields);
 std::vector<engine::ColumnId> column_ids(const Fields& fields);
-// How many of the columns that the value reads are the node's, and how many are not.
-std::pair<size_t, size_t> count_reads(const ExprPtr& value, const NodePtr& node);
+// Of the node's fields.
+bool reads_any(const ExprPtr& value, const NodePtr& node);
+bool reads_only(const Exprs& values, const NodePtr& node);
 
 }  // namespace dsms::cql

@@ -21,6 +21,22 @@ bool ends_with_grouping(const Query* query) {
   return !query->hasWindowFuncs && !query->hasTargetSRFs && query->distinctClause == NIL && !is_limited(query);
 }
 
+// Rows that have all of the node's values of these expressions, from before other subqueries were joined to them. So
+// that each domain does not repeat the work of all those before it.
+NodePtr before_subqueries(const NodePtr& rows, const Exprs& values) {
+  using enum plan::JoinKind;
+  NodePtr found = rows;
+  for (NodePtr node = rows; !node->inputs.empty(); node = node->inputs[0]) {
+    const auto* join = std::get_if<plan::Join>(&node->op);
+    const bool only_adds = join != nullptr ? join->kind != kInner && join->kind != kRight && join->kind != kFull
+                                           : std::holds_alternative<plan::Compute>(node->op) ||
+                                                 std::holds_alternative<plan::Filter>(node->op);
+    if (!only_adds || !reads_only(values, node->inputs[0])) break;
+    if (join != nullptr) found = node->inputs[0];
+  }
+  return found;
+}
+
 bool has_parameters_in_from(const Query* query) {
   return has_parameters(query->jointree->fromlist) || contains_in_entries(query, is_parameter);
 }
@@ -91,8 +107,8 @@ class Binder::Decorrelation {
   }
 
   bool find_keys(const Nodes& terms) {
-    const auto is_outer = [&](const ExprPtr& value) { return count_reads(value, frame_.rows.node).first == 0; };
-    const auto is_inner = [&](const ExprPtr& value) { return count_reads(value, frame_.rows.node).second == 0; };
+    const auto is_outer = [&](const ExprPtr& value) { return !reads_any(value, frame_.rows.node); };
+    const auto is_inner = [&](const ExprPtr& value) { return reads_only({value}, frame_.rows.node); };
     Exprs guards;
     Exprs filters;
     Exprs keys;
@@ -119,7 +135,9 @@ class Binder::Decorrelation {
     // The domain would make one value of 1.0 and 1.00, which the subquery can tell apart.
     if (std::ranges::any_of(arguments_, [](const ExprPtr& value) { return value->type.equality != nullptr; }))
       return false;
-    NodePtr rows = outer_.rows.node;
+    Exprs read = arguments_;
+    if (outer_.rows.time) read.push_back(engine::column_expr(*outer_.rows.time));
+    NodePtr rows = before_subqueries(outer_.rows.node, read);
     Fields values;
     for (const ExprPtr& argument : arguments_) {
       values.push_back(builder_.column(rows, argument));
@@ -182,7 +200,7 @@ Binder::Subquery Binder::parameterise(Frame& outer, const Query* query) {
     if (number == read.size()) {
       read.push_back(value);
       arguments.push_back(bind_value(outer, value));
-      if (count_reads(arguments.back(), outer.rows.node).second > 0) {
+      if (!reads_only({arguments.back()}, outer.rows.node)) {
         throw outer.scope.misplaced_outer_value(location_of(node));
       }
     }

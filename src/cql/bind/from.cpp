@@ -81,8 +81,8 @@ ExprPtr Binder::bind_longest_prefix(Frame& addresses, Frame& networks, const Joi
   const FuncExpr* marker = longest_prefix_of(join);
   Node* address = scope.flattened(linitial(marker->args));
   Node* network = scope.flattened(lsecond(marker->args));
-  if ((join->jointype != JOIN_INNER && join->jointype != JOIN_LEFT) || side_read(address, join) != Side::kLeft ||
-      side_read(network, join) != Side::kRight) {
+  if (IsA(network, NamedArgExpr) || (join->jointype != JOIN_INNER && join->jointype != JOIN_LEFT) ||
+      side_read(address, join) != Side::kLeft || side_read(network, join) != Side::kRight) {
     throw misplaced(Marker::kLongestPrefix, as_node(marker), scope.origin);
   }
   if (networks.rows.time) {

@@ -88,8 +88,8 @@ void Binder::apply_lateral(Frame& frame, int index, bool keeps_unmatched, Node* 
     const char* name = column->varattno == 0 ? "*" : strVal(list_nth(entry->eref->colnames, column->varattno - 1));
     names.push_back(fmt::format("{}.{}", entry->eref->aliasname, name));
   }
-  const Fields results =
-      apply(frame, wrap(entry, index, values, condition), names, keeps_unmatched, entry->eref->aliasname);
+  const Fields results = apply(frame, wrap(entry, index, values, condition), names, keeps_unmatched,
+                               fmt::format("rows of {}", entry->eref->aliasname));
   for (size_t place = 0; place < columns.size(); ++place) {
     range.columns[columns[place]->varattno] = engine::column_expr(results[place]);
   }

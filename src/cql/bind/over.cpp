@@ -84,13 +84,14 @@ void Binder::advise_on_window_functions(const Scope& scope) {
 void Binder::bind_window_functions(Frame& frame) {
   // Windows that divide and sort alike must see rows that tie in one order, so they run together.
   std::vector<WindowCalls> sorted;
+  const NodePtr input = frame.rows.node;
   for (const WindowClause* window : pg::Elements<WindowClause>(frame.scope.query->windowClause)) {
     const std::vector<WindowFunc*> calls = calls_over(window, frame.scope.targets);
     if (calls.empty()) continue;
     if (frame.rows.time) {
       bind_running_calls(frame, window, calls);
     } else if (frames_whole_partition(window) && std::ranges::all_of(calls, native_aggregate_of)) {
-      bind_partition_totals(frame, window, calls);
+      bind_partition_totals(frame, input, window, calls);
     } else {
       auto alike =
           std::ranges::find_if(sorted, [&](const WindowCalls& other) { return sort_alike(window, other.windows[0]); });
@@ -147,24 +148,31 @@ void Binder::bind_running_calls(Frame& frame, const WindowClause* window, const 
   rows = builder_.add({std::move(over), {rows}, concatenated(rows->fields, results), plan::Edge::kStream});
 }
 
-// Aggregates over whole partitions are an aggregation that is joined back to its own input.
-void Binder::bind_partition_totals(Frame& frame, const WindowClause* window, const std::vector<WindowFunc*>& calls) {
-  const Fields partition = bind_partition(frame, window->partitionClause);
-  plan::Aggregate totals{column_exprs(partition), {}};
-  Fields fields = builder_.renewed(partition);
+// Aggregates over whole partitions are an aggregation that is joined back to the rows. If it can, it reads them
+// as `input`, which lacks the joins for other windows.
+void Binder::bind_partition_totals(Frame& frame, const NodePtr& input, const WindowClause* window,
+                                   const std::vector<WindowFunc*>& calls) {
+  plan::Aggregate totals{column_exprs(frame.keys), {}};
+  for (const SortGroupClause* clause : pg::Elements<SortGroupClause>(window->partitionClause)) {
+    totals.keys.push_back(bind_value(frame, frame.scope.key(clause->tleSortGroupRef)));
+  }
+  Fields fields;
   Exprs terms;
-  for (size_t key = 0; key < partition.size(); ++key) {
-    terms.push_back(engine::make_expr(engine::Op::kNotDistinct, {totals.keys[key], column_expr(fields[key])}));
+  Exprs read = totals.keys;
+  for (const ExprPtr& key : totals.keys) {
+    terms.push_back(
+        engine::make_expr(engine::Op::kNotDistinct, {key, column_expr(fields.emplace_back(builder_.field(key)))}));
   }
   const AddAggregate add = [&](const engine::AggregateCall& call) {
     totals.calls.push_back(call);
+    read.push_back(call.argument);
     return column_expr(fields.emplace_back(builder_.field(call)));
   };
   for (const WindowFunc* call : calls)
     frame.note(call, bind_aggregate(native_aggregate_of(call), resolver(frame), add));
   NodePtr& rows = frame.rows.node;
   rows = builder_.join({plan::JoinKind::kInner, engine::conjunction(terms)}, rows,
-                       builder_.add({std::move(totals), {rows}, fields}));
+                       builder_.add({std::move(totals), {reads_only(read, input) ? input : rows}, fields}));
 }
 
 // Each call gets the rows of one partition, and gives them back with the functions' results.

@@ -119,7 +119,7 @@ Exprs Binder::null_unless_matched(Matches& matches) {
   ExprPtr is_matched = matches.node == nullptr ? conjunction(matches.terms) : nullptr;
   Exprs values = matches.values;
   for (ExprPtr& value : values) {
-    if (matches.node != nullptr && value->op == Op::kColumn && count_reads(value, matches.node).first == 1) continue;
+    if (matches.node != nullptr && value->op == Op::kColumn && reads_any(value, matches.node)) continue;
     if (!is_matched) is_matched = engine::column_expr(builder_.column(matches.node, engine::boolean_expr(true)));
     value = only_if(is_matched, value, engine::null_expr(value->type));
   }

@@ -40,7 +40,7 @@ Rows Binder::bind_window(Scope& scope, const JoinExpr* join, const FuncExpr* mar
     Node* key = scope.flattened(list_nth(marker->args, index));
     require_equality(key, scope.origin);
     const ExprPtr value = bind_value(stream, key);
-    if (count_reads(value, stream.rows.node).second > 0) throw scope.misplaced_outer_value(location_of(key));
+    if (!reads_only({value}, stream.rows.node)) throw scope.misplaced_outer_value(location_of(key));
     partition.push_back(engine::to_text(value));
     window.partition.push_back(builder_.column(stream.rows.node, value).id);
   }
