@@ -14,6 +14,7 @@ namespace dsms::cql {
 namespace {
 
 constexpr size_t kMostNodes = 2000;
+constexpr size_t kMostJoins = 100;
 constexpr size_t kMostFields = 200000;
 
 pg::Error too_large(size_t limit, const char* what) {
@@ -80,6 +81,7 @@ Field Builder::column(NodePtr& rows, const ExprPtr& value) {
 
 NodePtr Builder::join(plan::Join join, const NodePtr& left, const NodePtr& right) {
   using enum plan::JoinKind;
+  if (++joins_ > kMostJoins) throw too_large(kMostJoins, "joins");
   const bool has_pairs = join.kind != kSemi && join.kind != kAnti && join.kind != kMark;
   Fields fields = has_pairs ? concatenated(left->fields, right->fields) : left->fields;
   if (join.kind == kMark || join.kind == kSingle) {
@@ -102,11 +104,6 @@ NodePtr Builder::distinct(const NodePtr& relation, Fields keys) {
 
 NodePtr Builder::top(const NodePtr& relation, plan::TopK top) {
   return add({std::move(top), {relation}, concatenated(relation->fields, {field("number", engine::bigint_type())})});
-}
-
-Fields concatenated(Fields first, const Fields& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 Fields first_fields(const NodePtr& node, size_t count) {

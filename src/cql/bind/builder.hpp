@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "engine/operator/fields.hpp"
 #include "pg/postgres.hpp"
 #include "plan/node.hpp"
 
@@ -45,11 +46,11 @@ class Builder {
  private:
   engine::ColumnId next_id_ = 0;
   size_t nodes_ = 0;
+  size_t joins_ = 0;
   size_t fields_ = 0;
   std::map<NodePtr, size_t> tree_sizes_;
 };
 
-Fields concatenated(Fields first, const Fields& second);
 Fields first_fields(const NodePtr& node, size_t count);
 Exprs column_exprs(const Fields& fields);
 std::vector<engine::ColumnId> column_ids(const Fields& fields);
