@@ -1,7 +1,6 @@
 -- Each aggregate runs in a continuous query and, for every instant's window, in plain PostgreSQL. No row may differ.
 SET client_min_messages = warning;
-CREATE SCHEMA aggregates;
-SET search_path = aggregates;
+\i regress/enter.sql
 
 CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy');
 CREATE FUNCTION pick(choices anyarray, n int) RETURNS anyelement LANGUAGE sql AS
@@ -33,7 +32,8 @@ INSERT INTO lists VALUES
   ('count(*) FILTER (WHERE p), sum(100 / a) FILTER (WHERE a <> 0), avg(DISTINCT s) FILTER (WHERE p)'),
   ('bool_and(p), bool_or(NOT p), every(p), bit_and(a | 6), bit_or(c) c, bit_or(s) s'),
   ('min(u), max(u COLLATE "C"), min(ip) ip, max(mood) mood, max(at) at, min(ARRAY[a, s]) list'),
-  ('count(DISTINCT u) u, count(DISTINCT u::char(3)) w, count(DISTINCT span) span, count(DISTINCT (p, span)) pair');
+  ('count(DISTINCT u) u, count(DISTINCT u::char(3)) w, count(DISTINCT span) span, count(DISTINCT (p, span)) pair'),
+  ('count(DISTINCT (u, ip)), count(DISTINCT (s, p)) FILTER (WHERE a > 0) f, count((u, p)) n');
 
 -- Each window is given in CQL, and as a condition on a row at an instant.
 CREATE TABLE tests AS
@@ -67,4 +67,4 @@ END $$;
 
 SELECT list, cql, keys, fault, result FROM tests, differences(tests);
 
-DROP SCHEMA aggregates CASCADE;
+\i regress/leave.sql

@@ -1,8 +1,4 @@
-CREATE SCHEMA cql_errors;
-SET search_path = cql_errors;
-\pset format unaligned
-\pset tuples_only on
-\set SHOW_CONTEXT never
+\i regress/enter.sql
 
 SELECT dsms.create_stream('s', 'ts timestamptz, k int, v int, doc json', time_column => 'ts') \gset
 SELECT dsms.create_view('totals', 'RSTREAM(SELECT k, sum(v) AS total FROM s [NOW] GROUP BY k)') \gset
@@ -44,6 +40,22 @@ EXECUTE try('SELECT instant AS made FROM totals [NOW], slow [NOW]');
 EXECUTE try('SELECT ROW(k, v) FROM s');
 EXECUTE try('SELECT k, 1 / 0 FROM s');
 
+EXECUTE try('SELECT k FROM s [NOW] LIMIT -1');
+
+-- CQL's own functions, and where they may stand.
+EXECUTE try('SELECT dsms.window_end() FROM s');
+EXECUTE try('SELECT k FROM s [NOW] WHERE ts < dsms.window_end()');
+EXECUTE try('SELECT dsms.window_start() FROM s [ROWS 2]');
+EXECUTE try('SELECT wtime(*) FROM s [NOW] a, s [RANGE 2 SECONDS SLIDE 2 SECONDS] b');
+EXECUTE try('SELECT DISTINCT dsms.window_end() - ts FROM s [NOW]');
+EXECUTE try('SELECT k FROM s WHERE dsms.longest_prefix(''::1'', ''::/0'')');
+
+-- A window cannot hold other rows for each outer row.
+EXECUTE try('SELECT label FROM kinds WHERE EXISTS (SELECT FROM (SELECT v FROM s WHERE s.k = kinds.k) [ROWS 1] x)');
+EXECUTE try('SELECT label FROM kinds WHERE k IN (ISTREAM(SELECT v FROM s [NOW] WHERE s.k = kinds.k))');
+EXECUTE try('SELECT v FROM kinds, s [PARTITION BY label ROWS 1]');
+EXECUTE try('SELECT v FROM s LEFT JOIN kinds ON EXISTS (SELECT WHERE s.k = kinds.k)');
+
 -- What would not give the same results twice.
 EXECUTE try('SELECT k FROM s WHERE ts > now()');
 EXECUTE try('SELECT k FROM s WHERE ts > CURRENT_DATE');
@@ -77,7 +89,6 @@ SELECT * FROM totals;
 
 -- Rights: on columns, on functions, and through views.
 CREATE ROLE regress_cql_reader;
-GRANT USAGE, CREATE ON SCHEMA cql_errors TO regress_cql_reader;
 GRANT SELECT (k) ON s TO regress_cql_reader;
 CREATE VIEW as_invoker WITH (security_invoker) AS SELECT v FROM s;
 GRANT SELECT ON totals, as_invoker TO regress_cql_reader;
@@ -97,14 +108,18 @@ EXECUTE try('SELECT ' || repeat('(', 101) || 'k' || repeat(')', 101) || ' FROM s
 SELECT dsms.register_query('q', 'WITH c0 AS (TABLE s)' || string_agg(
          format(', c%s AS (TABLE c%2$s UNION ALL TABLE c%2$s)', n, n - 1), '' ORDER BY n) || ' SELECT k FROM c40')
 FROM generate_series(1, 40) n;
+EXECUTE try('SELECT 1 FROM s' || repeat(', s', 2000));
+EXECUTE try('SELECT ARRAY[0' || repeat(', sum(k)', 1001) || '] FROM s');
+SELECT dsms.create_view('repetitive', 'SELECT ' || repeat('nullif(', 90) || 'k' || repeat(', v)', 90) || ' FROM s') \gset
 \set VERBOSITY sqlstate
 EXECUTE try('SELECT k' || repeat(' + 1', 200000) || ' FROM s');
 \set VERBOSITY default
 
--- A notice, for a query that is accepted.
+-- Notices, for queries that are accepted.
 SELECT dsms.register_query('q', 'SELECT ISTREAM(count(*)) FROM s [RANGE 1 HOUR SLIDE 1 HOUR]') \gset
 
-SET client_min_messages = warning;
+SELECT dsms.register_query('r', 'SELECT lead(v) OVER (ORDER BY ts) FROM s') \gset
+
 DROP TABLE scratch;
-DROP SCHEMA cql_errors CASCADE;
+\i regress/leave.sql
 DROP ROLE regress_cql_reader;

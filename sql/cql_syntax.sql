@@ -1,10 +1,4 @@
-CREATE SCHEMA cql_syntax;
-SET search_path = cql_syntax;
-SET TimeZone = 'UTC';
-SET DateStyle = 'ISO';
-SET IntervalStyle = 'postgres';
-\pset format unaligned
-\pset tuples_only on
+\i regress/enter.sql
 
 SELECT dsms.create_stream('s', 'ts timestamptz, k int, v int, tags text[]', time_column => 'ts') \gset
 CREATE TABLE kinds (k int PRIMARY KEY, label text);
@@ -36,7 +30,7 @@ FROM unnest(ARRAY[
 SELECT a, stored(a) = stored(b) FROM (VALUES
   ('SELECT x.k FROM s [NOW] x', 'SELECT x.k FROM s AS x [NOW]'),
   ('SELECT b FROM s[ROWS 1]AS x(a, b);', 'SELECT b FROM s x (a, b) [ROWS 1]'),
-  ('SELECT k FROM cql_syntax . s /* [ROWS 2] */ [NOW] -- [', 'SELECT k FROM s [NOW]'),
+  ('SELECT k FROM test . s /* [ROWS 2] */ [NOW] -- [', 'SELECT k FROM s [NOW]'),
   ('SELECT istream(k, v) FROM s [NOW] WHERE v > 1', 'ISTREAM(SELECT k, v FROM s [NOW] WHERE v > 1)'),
   ('SELECT DISTINCT RSTREAM(k) FROM s [NOW]', 'SELECT RSTREAM(DISTINCT k) FROM s [NOW]'),
   ('SELECT DSTREAM(k) FROM s [NOW] UNION ALL SELECT ISTREAM(v) FROM s',
@@ -47,7 +41,7 @@ SELECT a, stored(a) = stored(b) FROM (VALUES
 -- Results, for rows at 0, 0.5, 1 and 3 seconds.
 SELECT dsms.create_view('totals', 'RSTREAM(SELECT sum(v) AS total FROM s [RANGE 2 SECONDS SLIDE 2 SECONDS])') \gset
 SELECT count(dsms.register_query(name, cql)::text) FROM (VALUES
-  ('brackets', $$SELECT tags[1] AS first, (ARRAY[k, v])[2] AS second, '[NOW]' AS "s [ROWS 1]"
+  ('brackets', $$SELECT tags[1] AS first, (ARRAY[s.k, v])[2] AS second, '[NOW]' AS "s [ROWS 1]"
                  FROM s JOIN kinds ON ARRAY[s.k, 0] = ARRAY[kinds.k, 0] WHERE tags[2] IS DISTINCT FROM tags[1]$$),
   ('of_view', 'SELECT *, instant AS made FROM totals'),
   ('of_query', 'RSTREAM(SELECT q.*, count(*) FROM of_view [ROWS 1] q GROUP BY total, made, q.instant)'),
@@ -71,5 +65,4 @@ SELECT * FROM padded ORDER BY v;
 SELECT * FROM by_key ORDER BY 1;
 SELECT * FROM widened ORDER BY 1;
 
-SET client_min_messages = warning;
-DROP SCHEMA cql_syntax CASCADE;
+\i regress/leave.sql

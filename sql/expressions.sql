@@ -1,7 +1,6 @@
 -- Each expression runs over edge values in a continuous query and in plain PostgreSQL. No row may differ.
 SET client_min_messages = warning;
-CREATE SCHEMA expressions;
-SET search_path = expressions;
+\i regress/enter.sql
 
 CREATE TYPE mood AS ENUM ('sad', 'ok', 'happy');
 CREATE TYPE pair AS (a int, b text);
@@ -57,6 +56,7 @@ INSERT INTO tests (expression) SELECT regexp_split_to_table(trim($$
   u = v; u < v; u < v COLLATE "C"; w = 'a'; u || v || a; m = k; m < k; m + k; mood > 'sad'; span = '1 day'
   mac; mac > '01:00:00:00:00:00'; (pair).a; list = ARRAY[1, 1]; row_to_json((a, u))::text
   ip = net; ip < net; ip <<= net; ip >>= net; ip << net; ip >> net; ip <<= '10.0.0.0/8'; ip << '2001:db8::/32'; host(ip)
+  masklen(ip); family(ip); network(ip); ip::cidr; set_masklen(ip, 12); network(set_masklen(net::inet, 3)); set_masklen(ip, 33)
   t1 < t2; t1 - t2; t1 + interval '1 hour'; t1 - interval '1 s'; t1 + interval '1 day'; t1::date
   times(a); times(b => a, a => 2); not_one(a) + 1
 $$, E' \n'), '(;|\n) *');
@@ -89,4 +89,4 @@ FROM tests, LATERAL (
   UNION ALL
   SELECT 'extra', * FROM (TABLE got EXCEPT ALL TABLE wanted) rows) difference;
 
-DROP SCHEMA expressions CASCADE;
+\i regress/leave.sql
