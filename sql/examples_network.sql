@@ -1,8 +1,6 @@
-CREATE SCHEMA examples_network;
-SET search_path = examples_network;
-SET TimeZone = 'UTC';
-SET DateStyle = 'ISO';
-SET IntervalStyle = 'postgres';
+\i regress/enter.sql
+\pset format aligned
+\pset tuples_only off
 
 \set ECHO none
 \o /dev/null
@@ -89,5 +87,4 @@ SELECT * FROM half_open ORDER BY 1;
 SELECT * FROM syn_floods ORDER BY 1;
 SELECT * FROM port_scans ORDER BY 1;
 
-SET client_min_messages = warning;
-DROP SCHEMA examples_network CASCADE;
+\i regress/leave.sql
