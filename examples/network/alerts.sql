@@ -5,7 +5,9 @@
 SELECT dsms.register_query('half_open', $$
   SELECT * FROM (DSTREAM(SELECT DISTINCT client, client_port, server, server_port, opened
                          FROM answered_syns [RANGE 2 MINUTES])) h
-  WHERE (client, client_port, server, server_port, opened) NOT IN (SELECT * FROM connections [RANGE 10 MINUTES]) $$,
+  WHERE NOT EXISTS (SELECT FROM connections [RANGE 10 MINUTES] c
+                    WHERE (c.client, c.client_port, c.server, c.server_port, c.opened)
+                        = (h.client, h.client_port, h.server, h.server_port, h.opened)) $$,
   keep => '7 days');
 
 -- An attack can hover around a threshold. So the inner query of each alert names the suspects every second, and the

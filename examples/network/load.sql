@@ -35,6 +35,7 @@ SELECT dsms.register_query('http_and_ftp_requests', $$
 
 -- Which pairs of hosts have had the largest shares of the last five minutes' traffic?
 SELECT dsms.register_query('largest_shares', $$
-  SELECT src, dst, round(100 * sum(ip_len) / sum(sum(ip_len)) OVER (), 1) AS percent
-  FROM packets [RANGE 5 MINUTES SLIDE 10 SECONDS] WHERE ip_len > 0
-  GROUP BY src, dst ORDER BY sum(ip_len) DESC, src, dst LIMIT 10 $$);
+  WITH pairs AS (SELECT src, dst, sum(ip_len) AS bytes FROM packets [RANGE 5 MINUTES SLIDE 10 SECONDS]
+                 WHERE ip_len > 0 GROUP BY src, dst)
+  SELECT src, dst, round(100 * bytes / (SELECT sum(bytes) FROM pairs), 1) AS percent
+  FROM (SELECT * FROM pairs ORDER BY bytes DESC, src, dst LIMIT 10) largest $$);
