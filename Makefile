@@ -39,7 +39,7 @@ HELPER_SOURCES := capture_worker/helper/main.cpp $(addprefix capture_worker/sour
 PORTABLE_OBJECTS = $(call objects_of,$(PORTABLE_SOURCES))
 OBJS = $(PORTABLE_OBJECTS) $(call objects_of,$(SERVER_SOURCES))
 
-LIBRARIES = -lfmt -lpcap -lz -lzstd
+LIBRARIES = -lfmt -lpcap -lxxhash -lz -lzstd
 SHLIB_LINK = $(INSTRUMENT) $(LIBRARIES) -lstdc++ -lm
 
 override with_llvm = no

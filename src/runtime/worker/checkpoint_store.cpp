@@ -1,7 +1,17 @@
+// Most of a long window is the same from one checkpoint to the next, though at other offsets. So a part is cut into
+// blocks where its content says, and only the blocks that are new are written.
 #include "runtime/worker/checkpoint_store.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <random>
 
 #include "pg/memory_context.hpp"
 #include "pg/sql.hpp"
+#include "runtime/serial.hpp"
 
 namespace dsms::runtime {
 
@@ -9,36 +19,104 @@ namespace {
 
 // Of all that is stored as bytes: checkpoints, epochs, archives and the log's chunks.
 constexpr int kFormat = 1;
-constexpr size_t kRowBytes = size_t{8} << 20;
+constexpr size_t kShortestBlock = size_t{64} << 10;
+constexpr size_t kLongestBlock = size_t{1} << 20;
 
-}  // namespace
+using Digest = std::array<uint64_t, 2>;
 
-void store_part(int64_t part, std::string_view bytes) {
-  pg::system_sql("DELETE FROM dsms.checkpoint WHERE owner = $1", {part});
-  for (size_t start = 0; start < bytes.size(); start += kRowBytes) {
-    const pg::Scratch scratch;
-    pg::system_sql("INSERT INTO dsms.checkpoint VALUES ($1, $2, $3, $4)",
-                   {part, start, kFormat, pg::AsBytes{bytes.substr(start, kRowBytes)}});
+// Row 0 of a part. The others are its blocks.
+struct Contents {
+  struct Block {
+    Digest digest;
+    int64_t row;
+  };
+
+  uint64_t seed = 0;  // so that no sender can make two blocks with one digest
+  int64_t last_row = 0;
+  std::vector<Block> blocks;
+  std::string tail;
+
+  void persist(engine::Archive& archive) { archive(seed, last_row, blocks, tail); }
+};
+
+// A block ends where a hash of the last 64 bytes starts with 16 zero bits. Returns 0 if the bytes end first.
+size_t block_length(std::string_view bytes) {
+  static const std::array<uint64_t, 256> kCodes = [] {
+    std::array<uint64_t, 256> codes{};
+    std::ranges::generate(codes, std::mt19937_64());
+    return codes;
+  }();
+  uint64_t hash = 0;
+  const size_t end = std::min(bytes.size(), kLongestBlock);
+  for (size_t i = kShortestBlock; i < end; ++i) {
+    hash = 2 * hash + kCodes[static_cast<uint8_t>(bytes[i])];
+    if (hash >> 48 == 0) return i + 1;
   }
+  return end == kLongestBlock ? end : 0;
 }
 
-std::string load_part(int64_t part) {
-  std::string bytes;
-  const auto read = [&](const pg::Row& row) {
-    if (const int format = DatumGetInt32(row[0]); format != kFormat) {
+void insert_row(int64_t part, int64_t row, std::string_view bytes) {
+  const pg::Scratch scratch;
+  pg::system_sql("INSERT INTO dsms.checkpoint VALUES ($1, $2, $3, $4)", {part, row, kFormat, pg::AsBytes{bytes}});
+}
+
+std::optional<std::string> read_row(int64_t part, int64_t row) {
+  std::optional<std::string> bytes;
+  const auto read = [&](const pg::Row& stored) {
+    if (const int format = DatumGetInt32(stored[0]); format != kFormat) {
       throw pg::Error(
           ERRCODE_FEATURE_NOT_SUPPORTED,
           fmt::format("the checkpoint of continuous queries has format {}, which this version cannot read", format))
           .hint("Install the version of stream_dsms that wrote it, or a later one.");
     }
-    bytes += pg::text_of(row[1]);
+    bytes = pg::text_of(stored[1]);
   };
-  pg::system_sql("SELECT format, data FROM dsms.checkpoint WHERE owner = $1 ORDER BY start", {part}, read);
+  pg::system_sql("SELECT format, data FROM dsms.checkpoint WHERE owner = $1 AND start = $2", {part, row}, read);
+  return bytes;
+}
+
+Contents read_contents(int64_t part) {
+  const std::optional<std::string> bytes = read_row(part, 0);
+  return bytes ? deserialise<Contents>(*bytes) : Contents{};
+}
+
+}  // namespace
+
+void store_part(int64_t part, std::string_view bytes) {
+  Contents contents = bytes.size() > kShortestBlock ? read_contents(part) : Contents{};
+  if (contents.blocks.empty()) pg_strong_random(&contents.seed, sizeof contents.seed);
+  std::map<Digest, int64_t> stored;
+  for (const auto& [digest, row] : std::exchange(contents.blocks, {})) stored[digest] = row;
+
+  std::vector<int64_t> kept;
+  for (size_t length = 0; (length = block_length(bytes)) > 0; bytes.remove_prefix(length)) {
+    const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), length, contents.seed);
+    const auto [block, is_new] = stored.try_emplace({hash.low64, hash.high64}, contents.last_row + 1);
+    if (is_new) insert_row(part, ++contents.last_row, bytes.substr(0, length));
+    kept.push_back(block->second);
+    contents.blocks.push_back({block->first, block->second});
+  }
+  contents.tail = bytes;
+
+  pg::system_sql("DELETE FROM dsms.checkpoint WHERE owner = $1 AND start NOT IN (SELECT unnest($2))", {part, kept});
+  insert_row(part, 0, serialise(contents));
+}
+
+std::string load_part(int64_t part) {
+  const Contents contents = read_contents(part);
+  std::string bytes;
+  for (const Contents::Block& block : contents.blocks) {
+    const std::optional<std::string> stored = read_row(part, block.row);
+    if (!stored) throw pg::Error(ERRCODE_DATA_CORRUPTED, "a block of the checkpoint of continuous queries is missing");
+    bytes += *stored;
+  }
+  bytes += contents.tail;
   return bytes;
 }
 
 void drop_parts_except(const std::vector<int64_t>& queries) {
-  pg::system_sql("DELETE FROM dsms.checkpoint WHERE owner <> $1 AND abs(owner) <> ALL ($2)", {kSequencerPart, queries});
+  pg::system_sql("DELETE FROM dsms.checkpoint WHERE owner <> $1 AND abs(owner) NOT IN (SELECT unnest($2))",
+                 {kSequencerPart, queries});
 }
 
 }  // namespace dsms::runtime
