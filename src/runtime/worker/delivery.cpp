@@ -35,13 +35,17 @@ bool Delivery::attempt(const std::function<void(Progress&)>& write) {
   return true;
 }
 
-void Delivery::add_gap(const Gap& gap) {
-  if (gap.to != engine::kNever || !std::exchange(has_open_gap_, true)) gaps_.push_back(gap);
+void Delivery::open_gap(Gap gap) {
+  const bool is_new = !open_until_;
+  open_until_ = std::max(open_until_.value_or(engine::kBeginning), std::exchange(gap.to, engine::kNever));
+  if (is_new) gaps_.push_back(gap);
 }
 
 void Delivery::record_gaps(engine::Time running_at) {
   for (const Gap& gap : std::exchange(gaps_, {})) record_gap(output_, gap);
-  if (running_at != engine::kBeginning && std::exchange(has_open_gap_, false)) end_gaps(output_, running_at);
+  if (running_at == engine::kBeginning || !open_until_) return;
+  end_gaps(output_, std::max(running_at, *open_until_));
+  open_until_.reset();
 }
 
 void log_failure(Oid query, const char* what, const pg::Error& error) {

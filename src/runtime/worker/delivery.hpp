@@ -23,12 +23,13 @@ class Delivery {
   // Runs `write` in a subtransaction, if it is time to. Returns whether that committed.
   bool attempt(const std::function<void(Progress&)>& write);
 
-  // One with no end lasts until the query runs again.
-  void add_gap(const Gap& gap);
+  void add_gap(const Gap& gap) { gaps_.push_back(gap); }
+  // It lasts until the query runs again, if that is after its end.
+  void open_gap(Gap gap);
   // `running_at` is the query's position, or kBeginning if it is not running.
   void record_gaps(engine::Time running_at);
 
-  void persist(engine::Archive& archive) { archive(gaps_, has_open_gap_); }
+  void persist(engine::Archive& archive) { archive(gaps_, open_until_); }
 
  private:
   Oid output_;
@@ -38,7 +39,7 @@ class Delivery {
   engine::Time retry_at_ = engine::kBeginning;
   engine::Time waiting_since_ = engine::kNever;
   std::vector<Gap> gaps_;
-  bool has_open_gap_ = false;
+  std::optional<engine::Time> open_until_;
 };
 
 void log_failure(Oid query, const char* what, const pg::Error& error);

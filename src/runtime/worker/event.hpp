@@ -13,7 +13,7 @@ struct Event {
   enum class Kind : uint8_t {
     // As in engine::Feed.
     kBegin = 1,
-    kRows = 2,
+    kRows = 2,  // none is after `time`
     kClock = 3,
     kFinish = 4,
     kTableChange = 5,

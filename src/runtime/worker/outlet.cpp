@@ -38,7 +38,9 @@ void Outlet::begin(Time first) {
 }
 
 void Outlet::push(const Batch& rows) {
-  if (!rows.empty()) staged_.push_back({Kind::kRows, output_, 0, std::make_shared<const Chunk>(attributes_, rows)});
+  if (rows.empty()) return;
+  const Time instant = rows.column(0).values<Time>()[rows.size() - 1];
+  staged_.push_back({Kind::kRows, output_, instant, std::make_shared<const Chunk>(attributes_, rows)});
 }
 
 // A failed row may have columns that a view hides from the query's owner.
@@ -112,7 +114,7 @@ void Outlet::subscribe(Oid reader) {
       rows.add(engine::filled_column(engine::Storage::kInt64, contents.size(), now));
       rows.add(contents);
       rows.set_weights({contents.weights(), contents.size()});
-      forward_(reader, {Kind::kRows, output_, 0, std::make_shared<const Chunk>(attributes_, rows)});
+      forward_(reader, {Kind::kRows, output_, now, std::make_shared<const Chunk>(attributes_, rows)});
     };
     if (evaluated_) sink_->scan(send);
   }

@@ -101,6 +101,7 @@ class Query {
   std::unique_ptr<pg::Fiber> fiber_;  // after the execution, which it uses as it unwinds
   std::optional<InHand> in_hand_;
   uint64_t run_ = 0;
+  engine::Time latest_row_ = engine::kBeginning;  // that it has been sent since its restart
   std::string error_;
   engine::Time run_at_ = engine::kBeginning;
   bool must_restart_ = false;

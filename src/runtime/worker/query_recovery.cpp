@@ -13,6 +13,7 @@ extern "C" {
 namespace dsms::runtime {
 
 void Query::deliver(const Event& event) {
+  if (event.kind == Event::Kind::kRows) latest_row_ = std::max(latest_row_, event.time);
   if (must_restart_) return;
   backlog_.add(event);
   changed_ |= event.kind != Event::Kind::kClock;
@@ -62,8 +63,7 @@ bool Query::resume() {
 }
 
 void Query::begin_gap(const std::string& reason) {
-  if (position() != engine::kBeginning || must_restart_ || has_failed())
-    delivery_.add_gap({position(), engine::kNever, reason, {}});
+  if (latest_row_ != engine::kBeginning) delivery_.open_gap({position(), latest_row_ + 1, reason, {}});
 }
 
 void Query::keep_written() {
@@ -71,18 +71,19 @@ void Query::keep_written() {
 }
 
 void Query::clear() {
-  if (has_failed() && !must_restart_) begin_gap("the query failed");
+  if (has_failed()) begin_gap("the query failed");
   lose_input();
   execution_ = nullptr;
   error_.clear();
   delivery_.forget_error();
   forwarded_ = {};
+  latest_row_ = engine::kBeginning;
   saved_in_hand_.reset();
   must_restart_ = has_saved_state_ = false;
 }
 
 void Query::persist_head(engine::Archive& archive) {
-  archive(run_, error_, must_restart_, has_saved_state_, saved_in_hand_, forwarded_, delivery_, backlog_);
+  archive(run_, latest_row_, error_, must_restart_, has_saved_state_, saved_in_hand_, forwarded_, delivery_, backlog_);
 }
 
 void Query::save() {
