@@ -68,7 +68,7 @@ class InstantFunction final : public engine::Function {
 
 template <typename Result>
 ExprPtr of_instant(const char* text, const engine::Type& type, const ExprPtr& instant,
-                   std::function<Result(Time)> function) {
+                   const std::function<Result(Time)>& function) {
   return call_expr(engine::Op::kKernel, std::make_shared<InstantFunction<Result>>(text, type.storage, function), type,
                    {instant});
 }
