@@ -34,6 +34,7 @@ std::unique_ptr<JoinIndex> make_index(const JoinSpec& spec) {
 
 ExprPtr equal_keys(const JoinSpec& spec) {
   std::vector<ExprPtr> terms;
+  terms.reserve(spec.keys.size());
   for (const JoinKey& key : spec.keys) {
     terms.push_back(
         make_expr(key.nulls_match ? Op::kNotDistinct : Op::kEqual,
