@@ -2,6 +2,7 @@
 
 #include "api/waiting.hpp"
 #include "pg/memory_context.hpp"
+#include "pg/version.hpp"
 #include "runtime/input/archive.hpp"
 #include "runtime/shared/recent_rows.hpp"
 
@@ -140,9 +141,7 @@ void estimate_size(PlannerInfo* planner, RelOptInfo* stream, Oid /*relation*/) {
 
 void add_scan_path(PlannerInfo* planner, RelOptInfo* stream, Oid /*relation*/) {
   const Cost cost = stream->tuples * cpu_tuple_cost;
-  add_path(stream, &create_foreignscan_path(planner, stream, nullptr, stream->rows, 0, cost, NIL,
-                                            stream->lateral_relids, nullptr, NIL)
-                        ->path);
+  add_path(stream, &pg::plain_foreign_path(planner, stream, cost)->path);
 }
 
 // The plan's private list has the numbers of the columns that are read.

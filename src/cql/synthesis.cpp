@@ -1,4 +1,5 @@
 #include "cql/synthesis.hpp"
+#include "pg/version.hpp"
 
 extern "C" {
 #include <nodes/makefuncs.h>
@@ -58,7 +59,7 @@ Query* make_select(const Nodes& values, RangeTblEntry* entry, Node* condition) {
 
 std::vector<Var*> columns_of_entry(const RangeTblEntry* entry, int index) {
   List* list = NIL;
-  pg::call(expandRTE, const_cast<RangeTblEntry*>(entry), index, 0, -1, false, nullptr, &list);
+  pg::call(pg::expand_entry, const_cast<RangeTblEntry*>(entry), index, -1, false, nullptr, &list);
   std::vector<Var*> columns;
   for (Var* column : pg::Elements<Var>(list)) columns.push_back(column);
   return columns;

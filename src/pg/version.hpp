@@ -9,6 +9,7 @@ extern "C" {
 #include <lib/dshash.h>
 #include <nodes/nodeFuncs.h>
 #include <optimizer/optimizer.h>
+#include <optimizer/pathnode.h>
 #include <parser/parse_relation.h>
 #include <utils/acl.h>
 }
@@ -71,6 +72,55 @@ inline bool may_execute(Oid function, Oid user) {
   return pg_proc_aclcheck(function, user, ACL_EXECUTE) == ACLCHECK_OK;
 #else
   return object_aclcheck(ProcedureRelationId, function, user, ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+// Lists the columns of a range table entry, and their names unless `names` is null.
+inline void expand_entry(RangeTblEntry* entry, int index, int location, bool with_dropped, List** names,
+                         List** columns) {
+#if PG_VERSION_NUM < 180000
+  expandRTE(entry, index, 0, location, with_dropped, names, columns);
+#else
+  expandRTE(entry, index, 0, VAR_RETURNING_DEFAULT, location, with_dropped, names, columns);
+#endif
+}
+
+// The path that reads all of a foreign table, in no order.
+inline ForeignPath* plain_foreign_path(PlannerInfo* planner, RelOptInfo* table, Cost cost) {
+  Bitmapset* outer = table->lateral_relids;
+#if PG_VERSION_NUM < 170000
+  return create_foreignscan_path(planner, table, nullptr, table->rows, 0, cost, NIL, outer, nullptr, NIL);
+#elif PG_VERSION_NUM < 180000
+  return create_foreignscan_path(planner, table, nullptr, table->rows, 0, cost, NIL, outer, nullptr, NIL, NIL);
+#else
+  return create_foreignscan_path(planner, table, nullptr, table->rows, 0, 0, cost, NIL, outer, nullptr, NIL, NIL);
+#endif
+}
+
+// For an executor that writes to one table, and checks no rights.
+inline void set_only_table(EState* executor, RangeTblEntry* table) {
+#if PG_VERSION_NUM < 160000
+  ExecInitRangeTable(executor, lappend(NIL, table));
+#elif PG_VERSION_NUM < 180000
+  ExecInitRangeTable(executor, lappend(NIL, table), NIL);
+#else
+  ExecInitRangeTable(executor, lappend(NIL, table), NIL, bms_make_singleton(1));
+#endif
+}
+
+inline void init_recheck(EPQState* recheck, EState* executor) {
+#if PG_VERSION_NUM < 160000
+  EvalPlanQualInit(recheck, executor, nullptr, NIL, -1);
+#else
+  EvalPlanQualInit(recheck, executor, nullptr, NIL, -1, NIL);
+#endif
+}
+
+inline void add_to_indexes(ResultRelInfo* table, TupleTableSlot* row, EState* executor) {
+#if PG_VERSION_NUM < 160000
+  ExecInsertIndexTuples(table, row, executor, false, false, nullptr, NIL);
+#else
+  ExecInsertIndexTuples(table, row, executor, false, false, nullptr, NIL, false);
 #endif
 }
 

@@ -4,6 +4,7 @@
 
 #include "pg/guard.hpp"
 #include "pg/sql.hpp"
+#include "pg/version.hpp"
 #include "runtime/output/instant_index.hpp"
 
 extern "C" {
@@ -50,14 +51,14 @@ OutputTable::OutputTable(Oid relation, const std::vector<Oid>& types)
     entry->relid = relation;
     entry->relkind = relation_->rd_rel->relkind;
     entry->rellockmode = RowExclusiveLock;
-    ExecInitRangeTable(executor_, lappend(NIL, entry));
+    pg::set_only_table(executor_, entry);
     executor_->es_snapshot = GetActiveSnapshot();
     executor_->es_output_cid = GetCurrentCommandId(true);
     target_ = makeNode(ResultRelInfo);
     InitResultRelInfo(target_, relation_, 1, nullptr, 0);
     executor_->es_opened_result_relations = lappend(NIL, target_);
     ExecOpenIndices(target_, false);
-    EvalPlanQualInit(&recheck_, executor_, nullptr, NIL, -1);
+    pg::init_recheck(&recheck_, executor_);
     AfterTriggerBeginQuery();
   });
 }
@@ -99,7 +100,7 @@ void OutputTable::insert_in_bulk(const std::vector<engine::Batch>& batches) {
       add_to_instant_index(relation_, target_->ri_IndexRelationDescs[0], target_->ri_IndexRelationInfo[0], entries);
     MemoryContextSwitchTo(previous);
     for (size_t i = 0; !appends && target_->ri_NumIndices > 0 && i < entries.size(); ++i) {
-      ExecInsertIndexTuples(target_, slots_[i], executor_, false, false, nullptr, NIL);
+      pg::add_to_indexes(target_, slots_[i], executor_);
     }
     entries.clear();
     ResetPerTupleExprContext(executor_);
