@@ -4,6 +4,7 @@
 #include "pg/postgres.hpp"
 
 extern "C" {
+#include <access/nbtree.h>
 #include <catalog/pg_proc.h>
 #include <executor/executor.h>
 #include <lib/dshash.h>
@@ -121,6 +122,15 @@ inline void add_to_indexes(ResultRelInfo* table, TupleTableSlot* row, EState* ex
   ExecInsertIndexTuples(table, row, executor, false, false, nullptr, NIL);
 #else
   ExecInsertIndexTuples(table, row, executor, false, false, nullptr, NIL, false);
+#endif
+}
+
+// Locked for reading.
+inline Buffer last_leaf(Relation btree) {
+#if PG_VERSION_NUM < 170000
+  return _bt_get_endpoint(btree, 0, true, nullptr);
+#else
+  return _bt_get_endpoint(btree, 0, true);
 #endif
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/output/instant_index.hpp"
 
 #include "pg/guard.hpp"
+#include "pg/version.hpp"
 
 extern "C" {
 #include <access/generic_xlog.h>
@@ -61,7 +62,7 @@ size_t add_list(Relation index, Page page, IndexEntry last, Entries entries) {
 
 // Returns how many of the entries it has added to the last leaf. It never splits a page.
 size_t fill_last_leaf(Relation index, Entries entries) {
-  const Buffer buffer = _bt_get_endpoint(index, 0, true, nullptr);
+  const Buffer buffer = pg::last_leaf(index);
   if (!BufferIsValid(buffer)) return 0;
   _bt_unlockbuf(index, buffer);
   _bt_lockbuf(index, buffer, BT_WRITE);
