@@ -59,7 +59,7 @@ endif
 # These two start by installing what is missing, so they work without PGXS.
 test:
 	@regress/install_packages
-	@MAKE='$(MAKE)' regress/run
+	@MAKE='$(MAKE)' regress/run $(TESTS)
 
 demo:
 	@regress/install_packages

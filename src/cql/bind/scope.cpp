@@ -59,7 +59,8 @@ Node* Scope::whole_row(int index) const {
   return pg::call([&] {
     RowExpr* row = makeNode(RowExpr);
     const bool has_named_type = use->vartype != RECORDOID;
-    pg::expand_entry(entry, index, use->location, has_named_type, has_named_type ? nullptr : &row->colnames, &row->args);
+    pg::expand_entry(entry, index, use->location, has_named_type, has_named_type ? nullptr : &row->colnames,
+                     &row->args);
     row->row_typeid = use->vartype;
     row->row_format = COERCE_IMPLICIT_CAST;
     row->location = use->location;
