@@ -7,6 +7,7 @@
 #include "api/waiting.hpp"
 #include "pg/identity.hpp"
 #include "pg/sql.hpp"
+#include "runtime/launcher.hpp"
 
 extern "C" {
 #include <access/xlog.h>
@@ -65,7 +66,11 @@ DSMS_FUNCTION(query_status) {
   auto statuses = by(&runtime::QueryStatus::output, current_status().queries);
   for (const pg::QueryEntry& query : pg::all_queries()) {
     if (!may_see(query.output)) continue;
-    const runtime::QueryStatus& status = statuses[query.output];
+    runtime::QueryStatus& status = statuses[query.output];
+    if (runtime::lacks_worker()) {
+      status.state = "failed";
+      status.last_error = "the database's worker cannot run; the server's log has the cause";
+    }
     const std::string state = query.paused || RecoveryInProgress() ? "paused" : status.state;
     call.add_row({shown_name(query.output), state, unless_empty(owns(query.output) ? status.last_error : ""),
                   AsInterval{status.lag}, AsTime{status.position},

@@ -31,6 +31,7 @@ namespace {
 using engine::kSecond;
 using engine::Time;
 
+constexpr int kFailuresToReport = 3;
 constexpr engine::Duration kExitPatience = 30 * kSecond;
 
 class Launcher {
@@ -56,6 +57,7 @@ class Launcher {
     BackgroundWorkerHandle* handle = nullptr;
     Time not_before = engine::kBeginning;
     Time starved_until = engine::kBeginning;  // until then, more tries count as one failure
+    bool is_reported = false;
   };
 
   void list_databases() {
@@ -116,11 +118,25 @@ class Launcher {
       workers_.erase(database);
       return engine::kNever;
     }
+    const Time wake = launch(database, worker);
+    if (worker.handle == nullptr && LockedControl()->find(database)->failures >= kFailuresToReport &&
+        !std::exchange(worker.is_reported, true)) {
+      pg::report(
+          WARNING,
+          pg::Error(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
+                    fmt::format("no background worker is free for the continuous queries of database {}", database))
+              .hint("Raise max_worker_processes."));
+    }
+    return wake;
+  }
+
+  static Time launch(Oid database, Worker& worker) {
     const LockedControl locked;
     WorkerSlot* slot = locked->find(database);
     worker.handle = pg::start_background_worker("query worker", "dsms_worker_main", ObjectIdGetDatum(database));
     if (worker.handle != nullptr) {
       if (std::exchange(slot->starved, false)) slot->failures = 0;
+      worker.is_reported = false;
       return engine::kNever;
     }
     // The exit of another worker brings the next try sooner.
@@ -159,6 +175,12 @@ void vacate_database(Oid database, bool is_copied) {
     pg::check_for_interrupts();
     pg_usleep(2 * engine::kMillisecond);
   }
+}
+
+bool lacks_worker() {
+  const LockedControl locked;
+  const WorkerSlot* slot = locked->find(MyDatabaseId);
+  return slot != nullptr && slot->failures >= kFailuresToReport;
 }
 
 void look_for_new_databases() {
