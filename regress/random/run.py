@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compares random continuous queries with plain PostgreSQL, on the server that the environment names.
 
-  regress/server run regress/random/run --seed 1000 --minutes 60
+  regress/server run regress/random/run.py --seed 1000 --minutes 60
 
 A seed decides the data, the queries and the mode. It drops and makes the database random_queries.
 """
