@@ -24,6 +24,7 @@ int backlog_kilobytes = 256 * kMegabyte;
 int checkpoint_milliseconds = 30000;
 int batch_rows = kBatchRows;
 bool constant_hash = false;
+bool share_filters = true;
 
 // Of the machine, or of the container if that has less.
 size_t available_bytes() {
@@ -49,6 +50,9 @@ void define_settings() {
     DefineCustomIntVariable("dsms.checkpoint_interval", "Sets the time between checkpoints of continuous queries.",
                             nullptr, &checkpoint_milliseconds, checkpoint_milliseconds, 0, INT_MAX, PGC_SIGHUP,
                             GUC_UNIT_MS, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable("dsms.share_filters",
+                             "Lets queries that test a column against different values share one look-up.", nullptr,
+                             &share_filters, true, PGC_SIGHUP, 0, nullptr, nullptr, nullptr);
     DefineCustomIntVariable(
         "dsms.batch_rows", "For tests: sets the batch size of queries that are registered.", nullptr, &batch_rows,
         kBatchRows, 1, 65536, PGC_SUSET, GUC_NOT_IN_SAMPLE, nullptr,
@@ -64,6 +68,7 @@ void define_settings() {
 size_t max_query_memory() { return size_t{1024} * query_memory_kilobytes; }
 size_t max_memory() { return size_t{1024} * memory_kilobytes; }
 size_t max_backlog() { return size_t{1024} * backlog_kilobytes; }
+bool shares_filters() { return share_filters; }
 int checkpoint_interval() { return checkpoint_milliseconds; }
 
 pg::Error memory_error(const char* setting) {

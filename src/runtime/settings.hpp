@@ -15,6 +15,8 @@ size_t max_backlog();
 // For the query that fails at the limit of this setting.
 pg::Error memory_error(const char* setting);
 
+bool shares_filters();
+
 // In milliseconds.
 int checkpoint_interval();
 

@@ -19,6 +19,13 @@ struct StreamStatus {
   StreamCounters counters;
 };
 
+// A test of a stream's column that is made once for several queries.
+struct SharedFilter {
+  Oid stream = InvalidOid;
+  int column = 0;
+  uint64_t queries = 0;
+};
+
 struct QueryStatus {
   Oid output = InvalidOid;
   std::string state = "running";
@@ -31,10 +38,11 @@ struct QueryStatus {
   int64_t rows_written = 0;
   int64_t rows_rejected = 0;
   std::vector<engine::OperatorStatistics> operators;
+  std::vector<SharedFilter> shared_filters;
 
   void persist(engine::Archive& archive) {
     archive(output, state, last_error, position, lag, waiting_for, memory_bytes, backlog_bytes, rows_written,
-            rows_rejected, operators);
+            rows_rejected, operators, shared_filters);
   }
 };
 

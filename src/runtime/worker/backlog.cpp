@@ -44,8 +44,8 @@ void Backlog::give_up_going_back() {
 
 std::optional<Gap> Backlog::drop_rows(const std::function<bool(Oid source)>& may_drop) {
   Gap lost{engine::kNever, engine::kBeginning, "the query's backlog passed dsms.max_backlog", 0};
-  waiting_.erase_if([&](const Event& event) {
-    if (event.kind != Event::Kind::kRows || !may_drop(event.source)) return false;
+  waiting_.drop_rows([&](const Event& event) {
+    if (!may_drop(event.source)) return false;
     const Gap gap = gap_of(*event.chunk, "");
     lost.from = std::min(lost.from, gap.from);
     lost.to = std::max(lost.to, gap.to);

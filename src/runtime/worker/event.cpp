@@ -31,12 +31,13 @@ void Inbox::for_each(const std::function<void(const Event&)>& visit) const {
   for (const Entry& entry : entries_) visit(entry.event);
 }
 
-void Inbox::erase_if(const std::function<bool(const Event&)>& unwanted) {
-  std::erase_if(entries_, [&](const Entry& entry) {
-    const bool erased = unwanted(entry.event);
-    if (erased) bytes_ -= entry.bytes;
-    return erased;
-  });
+void Inbox::drop_rows(const std::function<bool(const Event&)>& drops) {
+  for (Entry& entry : std::exchange(entries_, {})) {
+    bytes_ -= entry.bytes;
+    if (entry.event.chunk && entry.event.has_rows() && drops(entry.event)) entry.event.chunk = nullptr;
+    if (entry.event.chunk || entry.event.kind != Event::Kind::kRows)
+      bytes_ += entries_.emplace_back(Entry::of(entry.event)).bytes;
+  }
 }
 
 }  // namespace dsms::runtime

@@ -21,6 +21,7 @@ struct Event {
     kRestart = 7,    // with empty windows; `time` is the number of the run
     kSubscribe = 8,  // `source` is a query that reads this one from here on
     kArchives = 9,   // rows that came before the restart
+    kRouted = 10,    // those of a stream's rows that the query can use, if any, and then `clock`
   };
 
   Kind kind = Kind::kClock;
@@ -32,11 +33,14 @@ struct Event {
   engine::Time sealed_at = 0;
   bool has_packets = false;
   std::vector<ArchiveCursor> archives{};
+  engine::Time earliest = engine::kNever;  // of all rows, also those left out
+  engine::Time clock = engine::kBeginning;
 
+  bool has_rows() const { return kind == Kind::kRows || kind == Kind::kRouted; }
   bool is_about_table() const { return kind == Kind::kTableChange || kind == Kind::kTableReload; }
 
   void persist(engine::Archive& archive) {
-    archive(kind, source, time, sequence, sealed_at, has_packets, archives);
+    archive(kind, source, time, sequence, sealed_at, has_packets, archives, earliest, clock);
     if (!archive.exchange(chunk != nullptr)) return;
     chunk = std::make_shared<const Chunk>(archive.exchange(chunk ? *chunk : Chunk()));
   }
@@ -54,7 +58,8 @@ class Inbox {
   // Returns the bytes of the event.
   size_t pop();
   void for_each(const std::function<void(const Event&)>& visit) const;
-  void erase_if(const std::function<bool(const Event&)>& unwanted);
+  // Takes the rows out of the events that `drops` picks.
+  void drop_rows(const std::function<bool(const Event&)>& drops);
 
   void persist(engine::Archive& archive) { archive(entries_, bytes_); }
 

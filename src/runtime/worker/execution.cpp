@@ -48,6 +48,11 @@ size_t Execution::input_of(Oid source) const {
          plan_.inputs.begin();
 }
 
+std::vector<Chunk::Attribute> Execution::columns_of(Oid source) const {
+  const size_t input = input_of(source);
+  return input < columns_.size() ? columns_[input] : std::vector<Chunk::Attribute>();
+}
+
 void Execution::limit_memory() {
   const size_t limit = memory_limit();
   const size_t in_dataflow = memory_bytes() - memory_.bytes();
@@ -86,6 +91,11 @@ void Execution::take(const Event& event) {
 
 void Execution::feed(size_t input, const Event& event) {
   engine::Feed& feed = dataflow_->feed(input);
+  if (event.kind == Kind::kRouted && clocks_[input] != engine::kNever) {
+    feed.begin(event.earliest);
+    if (event.chunk) this->feed(input, {Kind::kRows, event.source, event.time, event.chunk});
+    return this->feed(input, {Kind::kClock, event.source, event.clock});
+  }
   if (event.kind == Kind::kBegin && clocks_[input] == engine::kBeginning) coverage_->start_at(event.time);
   if (event.kind == Kind::kFinish)
     coverage_->end_at(engine::shifted(engine::round_down(event.time, plan_.tick), plan_.tick));

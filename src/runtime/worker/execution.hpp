@@ -16,6 +16,8 @@ class Execution {
 
   const plan::Plan& plan() const { return plan_; }
   const std::string& fingerprint() const { return fingerprint_; }
+  // Empty if the plan does not read that source.
+  std::vector<Chunk::Attribute> columns_of(Oid source) const;
   Outlet& outlet() { return outlet_; }
   const Outlet& outlet() const { return outlet_; }
   // nullptr before the first restart, and once it has finished or failed.

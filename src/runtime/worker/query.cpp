@@ -83,6 +83,7 @@ bool Query::prepare(const Epoch& epoch) {
       execution_ = std::move(execution);
     });
   });
+  scheduler_.forget_audiences();
   return true;
 }
 

@@ -18,7 +18,8 @@ class Query {
   const pg::QueryEntry& entry() const { return entry_; }
   void set_options(const pg::QueryEntry& entry) { entry_ = entry; }
   const Progress& progress() const { return delivery_.progress(); }
-  // nullptr until the worker has been able to read its definition.
+  // These are nullptr until the worker has been able to read its definition.
+  const Execution* execution() const { return execution_.get(); }
   const plan::Plan* plan() const { return execution_ ? &execution_->plan() : nullptr; }
 
   // Running, in query.cpp.
@@ -91,6 +92,7 @@ class Query {
 
   void shed_backlog();
   void lose_input();
+  void drop_execution();
   void persist_head(engine::Archive& archive);
 
   pg::QueryEntry entry_;

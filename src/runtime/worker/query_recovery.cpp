@@ -13,7 +13,7 @@ extern "C" {
 namespace dsms::runtime {
 
 void Query::deliver(const Event& event) {
-  if (event.kind == Event::Kind::kRows) latest_row_ = std::max(latest_row_, event.time);
+  if (event.has_rows()) latest_row_ = std::max(latest_row_, event.time);
   if (must_restart_) return;
   backlog_.add(event);
   changed_ |= event.kind != Event::Kind::kClock;
@@ -53,11 +53,16 @@ void Query::fail(const pg::Error& error) {
   }
 }
 
-bool Query::resume() {
-  if (must_restart_) return false;
+void Query::drop_execution() {
   execution_ = nullptr;
   error_.clear();
   delivery_.forget_error();
+}
+
+bool Query::resume() {
+  if (must_restart_) return false;
+  scheduler_.forget_audiences();
+  drop_execution();
   changed_ = true;
   return true;
 }
@@ -71,11 +76,10 @@ void Query::keep_written() {
 }
 
 void Query::clear() {
+  scheduler_.forget_audiences();
   if (has_failed()) begin_gap("the query failed");
   lose_input();
-  execution_ = nullptr;
-  error_.clear();
-  delivery_.forget_error();
+  drop_execution();
   forwarded_ = {};
   latest_row_ = engine::kBeginning;
   saved_in_hand_.reset();

@@ -42,11 +42,15 @@ void Scheduler::recheck() {
 }
 
 void Scheduler::link(Query& query) {
+  forget_audiences();
+  all_readers_.clear();
   by_output_[query.entry().output] = &query;
   for (const Oid input : query.entry().inputs) readers_[input].push_back(&query);
 }
 
 void Scheduler::unlink(Query& query) {
+  forget_audiences();
+  all_readers_.clear();
   by_output_.erase(query.entry().output);
   for (const Oid input : query.entry().inputs) {
     std::erase(readers_[input], &query);
@@ -60,7 +64,10 @@ const std::vector<Query*>& Scheduler::readers_of(Oid source) const {
   return found == readers_.end() ? kNone : found->second;
 }
 
-std::vector<Query*> Scheduler::all_readers_of(Oid source) const {
+const std::vector<Query*>& Scheduler::all_readers_of(Oid source) const {
+  const auto [known, is_new] = all_readers_.try_emplace(source);
+  std::vector<Query*>& readers = known->second;
+  if (!is_new) return readers;
   std::map<int64_t, Query*> found;
   for (std::vector<Oid> sources = {source}; !sources.empty();) {
     const Oid next = sources.back();
@@ -69,7 +76,6 @@ std::vector<Query*> Scheduler::all_readers_of(Oid source) const {
       if (found.emplace(reader->entry().id, reader).second) sources.push_back(reader->entry().output);
     }
   }
-  std::vector<Query*> readers;
   readers.reserve(found.size());
   for (const auto& [id, reader] : found) readers.push_back(reader);
   return readers;
@@ -109,11 +115,45 @@ void Scheduler::publish(const Event& event) {
   for (Query* reader : readers_of(event.source)) send(*reader, event);
 }
 
+void Scheduler::publish_rows(const Event& rows) {
+  Audience& audience = audience_of(rows.source);
+  ++sequence_;
+  audience.send_rows(rows, sender());
+}
+
 void Scheduler::publish_clock(Oid stream, engine::Time previous, engine::Time clock) {
-  next_sequence();
-  for (Query* reader : readers_of(stream)) {
-    if (engine::round_down(clock, reader->entry().tick) > previous) send(*reader, {Event::Kind::kClock, stream, clock});
-  }
+  Audience& audience = audience_of(stream);
+  ++sequence_;
+  audience.send_clock({Event::Kind::kClock, stream, clock}, previous, sender());
+}
+
+// Gathered rows come before any event but their own stream's rows and clocks.
+uint64_t Scheduler::next_sequence() {
+  flush();
+  return ++sequence_;
+}
+
+Router::Sender Scheduler::sender() const {
+  return [this](Query& query, const Event& event) { send(query, event); };
+}
+
+Audience& Scheduler::audience_of(Oid stream) {
+  return audiences_.try_emplace(stream, stream, readers_of(stream)).first->second;
+}
+
+void Scheduler::flush(bool all) {
+  for (auto& [stream, audience] : audiences_) audience.flush(all, sender());
+}
+
+void Scheduler::forget_audiences() {
+  flush();
+  audiences_.clear();
+}
+
+std::map<Oid, std::vector<SharedFilter>> Scheduler::shared_filters() const {
+  std::map<Oid, std::vector<SharedFilter>> by_query;
+  for (const auto& [stream, audience] : audiences_) audience.describe(by_query);
+  return by_query;
 }
 
 void Scheduler::forward(Oid reader, const Event& event) const {

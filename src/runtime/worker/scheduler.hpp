@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "runtime/worker/audience.hpp"
 #include "runtime/worker/query.hpp"
 
 namespace dsms::runtime {
@@ -24,21 +25,28 @@ class Scheduler {
 
   const std::vector<Query*>& readers_of(Oid source) const;
   // Directly or through other queries, in order of id.
-  std::vector<Query*> all_readers_of(Oid source) const;
+  const std::vector<Query*>& all_readers_of(Oid source) const;
   // The query itself, and the queries, streams and tables under it.
   std::vector<Oid> all_under(const Query& query) const;
   bool is_relation(Oid source) const;
 
   // Starts the next place in the order of events.
-  uint64_t next_sequence() { return ++sequence_; }
+  uint64_t next_sequence();
   uint64_t sequence() const { return sequence_; }
   void set_time(engine::Time now) { now_ = now; }
   // At the current place.
   void send(Query& query, Event event) const;
   void publish(const Event& event);
+  void publish_rows(const Event& rows);
   // Only to the queries for which it closes an instant.
   void publish_clock(Oid stream, engine::Time previous, engine::Time clock);
   void forward(Oid reader, const Event& event) const;
+
+  // Hands out the rows that routers have gathered.
+  void flush(bool all = true);
+  // A plan has come or gone.
+  void forget_audiences();
+  std::map<Oid, std::vector<SharedFilter>> shared_filters() const;
 
   // Returns whether there may be more to do at once.
   bool run(const Epoch& epoch, engine::Time deadline);
@@ -60,6 +68,8 @@ class Scheduler {
   void persist(engine::Archive& archive) { archive(sequence_); }
 
  private:
+  Audience& audience_of(Oid stream);
+  Router::Sender sender() const;
   void link(Query& query);
   void unlink(Query& query);
   std::vector<const Query*> with_inputs(const Query& query) const;
@@ -68,6 +78,8 @@ class Scheduler {
   std::map<int64_t, Progress> earlier_progress_;
   std::map<Oid, Query*> by_output_;
   std::map<Oid, std::vector<Query*>> readers_;
+  std::map<Oid, Audience> audiences_;  // by stream, made as they are needed
+  mutable std::map<Oid, std::vector<Query*>> all_readers_;
   uint64_t sequence_ = 0;
   engine::Time now_ = 0;
 };

@@ -132,7 +132,8 @@ void Stream::hand_out(const Chunk& chunk, bool keep) {
   if (keep) recent_.add(chunk);
   const Time latest = is_live_ ? pg::now() : std::max(state_.greatest, clock_);
   const bool has_packets = entry_.kind == StreamKind::kPackets;
-  scheduler_.publish({Kind::kRows, entry_.relation, latest, std::make_shared<const Chunk>(chunk), 0, 0, has_packets});
+  scheduler_.publish_rows(
+      {Kind::kRows, entry_.relation, latest, std::make_shared<const Chunk>(chunk), 0, 0, has_packets});
 }
 
 void Stream::set_aside(const Chunk& chunk, const engine::Selection& rows, const std::vector<Verdict>& verdicts) {

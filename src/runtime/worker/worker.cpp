@@ -31,6 +31,8 @@ using engine::Time;
 
 // A busy worker writes, commits and looks at the log this often.
 constexpr engine::Duration kEpochLength = 20 * kMillisecond;
+// Or less often, where that would take most of its time.
+constexpr engine::Duration kEpochLengthPerQuery = kMillisecond / 2;
 // Checkpoints take no more than this share of the time.
 constexpr int kCheckpointShare = 25;
 
@@ -220,18 +222,24 @@ void Worker::seal(std::span<const Record> records) {
 
 // Returns whether there is more to do at once.
 bool Worker::work() {
-  const Time deadline = pg::now() + kEpochLength;
+  Scheduler& scheduler = sequencer_.scheduler();
+  const auto queries = static_cast<int64_t>(scheduler.queries().size());
+  const Time deadline = pg::now() + std::max(kEpochLength, queries * kEpochLengthPerQuery);
   // Queries come first, since sources decode only the columns that their plans read.
-  bool queries_are_busy = sequencer_.scheduler().run(epoch_, deadline);
+  scheduler.flush();
+  bool queries_are_busy = scheduler.run(epoch_, deadline);
   for (;;) {
     const bool got_packets = sources_.pump();
     has_unsaved_ |= got_packets;
-    if (!queries_are_busy || got_packets) queries_are_busy = sequencer_.scheduler().run(epoch_, deadline);
-    if (!got_packets || pg::now() >= deadline) return got_packets || queries_are_busy;
+    const bool is_last = !got_packets || pg::now() >= deadline;
+    scheduler.flush(is_last);
+    if (!queries_are_busy || got_packets) queries_are_busy = scheduler.run(epoch_, deadline);
+    if (is_last) return got_packets || queries_are_busy;
   }
 }
 
 void Worker::drain() {
+  sequencer_.scheduler().flush();
   for (bool more = true; more;) {
     more = sequencer_.scheduler().run(epoch_, pg::now() + kEpochLength);
     more |= write();
@@ -313,6 +321,8 @@ void Worker::publish_status() {
   Status status;
   for (auto& [relation, stream] : sequencer_.streams()) status.streams.push_back(stream.publish());
   for (const auto& [id, query] : sequencer_.scheduler().queries()) status.queries.push_back(query.status(epoch_.time));
+  auto shared_filters = sequencer_.scheduler().shared_filters();
+  for (QueryStatus& query : status.queries) query.shared_filters = std::move(shared_filters[query.output]);
   status.sources = sources_.status();
   board::put({board::Topic::kStatus}, status);
   published_at_ = epoch_.time;
