@@ -2,8 +2,8 @@
 \i regress/enter.sql
 SELECT dsms.create_stream('hits', 'ts timestamptz, port int, host text, bytes int', time_column => 'ts');
 CREATE TABLE weights AS SELECT 1 AS weight;
-CREATE TABLE queries (name text, cql text, plain text);
-INSERT INTO queries
+CREATE TABLE cases (name text, cql text, plain text);
+INSERT INTO cases
 SELECT 'port_' || p, format('RSTREAM(SELECT count(*) FROM hits [RANGE 2 SECONDS] WHERE port = %s AND bytes > 0)', p),
        format($$SELECT t, (SELECT count(*) FROM sent WHERE port = %s AND bytes > 0
                            AND ts >= t - interval '1 s' AND ts < t + interval '1 s') FROM instants$$, p)
@@ -17,7 +17,7 @@ UNION ALL
 -- It needs all rows for its second window.
 SELECT 'share', 'RSTREAM(SELECT count(*), (SELECT count(*) FROM hits [NOW]) AS total FROM hits [NOW] WHERE port = 3)',
        $$SELECT date_trunc('second', ts), count(*) FILTER (WHERE port = 3), count(*) FROM sent GROUP BY 1$$;
-SELECT count(dsms.register_query(name, cql)) FROM queries;
+SELECT count(dsms.register_query(name, cql)) FROM cases;
 SELECT dsms.sync();
 
 CREATE TABLE sent AS
@@ -38,5 +38,5 @@ BEGIN
   EXECUTE format('SELECT count(*) FROM ((TABLE %1$I EXCEPT ALL (%2$s)) UNION ALL ((%2$s) EXCEPT ALL TABLE %1$I)) d',
                  name, plain) INTO count;
 END $$;
-SELECT count(*) AS queries, sum(differences(name, plain)) AS differences FROM queries;
+SELECT count(*) AS queries, sum(differences(name, plain)) AS differences FROM cases;
 \i regress/leave.sql

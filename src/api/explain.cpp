@@ -27,9 +27,9 @@ Operators operators_of(const pg::QueryEntry& query) {
   return operators;
 }
 
-Statistics statistics_of(const runtime::Status& status, Oid query) {
+runtime::QueryStatus status_of(const runtime::Status& status, Oid query) {
   const auto found = std::ranges::find(status.queries, query, &runtime::QueryStatus::output);
-  return found != status.queries.end() ? found->operators : Statistics();
+  return found != status.queries.end() ? *found : runtime::QueryStatus();
 }
 
 void add_lines(const Call& call, const Operators& operators, const Statistics& statistics) {
@@ -54,8 +54,14 @@ DSMS_FUNCTION(explain) {
   const bool is_name = relation != InvalidOid || text.find_first_of(" \t\n(") == std::string::npos;
   if (is_name && pg::call(get_rel_relkind, relation) != RELKIND_VIEW) {
     const pg::QueryEntry query = owned_query(text, AccessShareLock);
-    return add_lines(call, operators_of(query),
-                     call.flag("live") ? statistics_of(current_status(), query.output) : Statistics());
+    const runtime::QueryStatus status = status_of(current_status(), query.output);
+    add_lines(call, operators_of(query), call.flag("live") ? status.operators : Statistics());
+    for (const auto& [stream, column, queries] : status.shared_filters) {
+      const char* name = pg::call(get_attname, stream, column, false);
+      call.add_row(
+          {fmt::format("Shared Filter: {}.{}, looked up once for {} queries", pg::name_of(stream), name, queries)});
+    }
+    return;
   }
   if (call.flag("live")) throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE, "only a registered query has live figures");
   const cql::Definition definition = cql::Definition::parse(is_name ? "TABLE " + pg::qualified_name(relation) : text);
@@ -66,7 +72,7 @@ DSMS_FUNCTION(operator_status) {
   call.begin_rows();
   const runtime::Status status = current_status();
   for (const pg::QueryEntry& query : pg::all_queries()) {
-    const Statistics statistics = statistics_of(status, query.output);
+    const Statistics statistics = status_of(status, query.output).operators;
     if (statistics.empty() || !owns(query.output)) continue;
     Operators operators;
     try {

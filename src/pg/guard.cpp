@@ -1,6 +1,5 @@
 #include "pg/guard.hpp"
 
-
 extern "C" {
 #include <access/xact.h>
 #include <miscadmin.h>
@@ -62,6 +61,8 @@ Error Error::current() {
     return error;
   } catch (const std::bad_alloc&) {
     return {ERRCODE_OUT_OF_MEMORY, "out of memory"};
+  } catch (const std::length_error& error) {
+    return {ERRCODE_STATEMENT_TOO_COMPLEX, error.what()};
   } catch (const std::exception& error) {
     return {ERRCODE_INTERNAL_ERROR, error.what()};
   }

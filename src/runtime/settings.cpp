@@ -22,6 +22,7 @@ int query_memory_kilobytes = 2048 * kMegabyte;
 int memory_kilobytes = 0;
 int backlog_kilobytes = 256 * kMegabyte;
 int checkpoint_milliseconds = 30000;
+int stall_seconds = 30;
 int batch_rows = kBatchRows;
 bool constant_hash = false;
 bool share_filters = true;
@@ -50,6 +51,9 @@ void define_settings() {
     DefineCustomIntVariable("dsms.checkpoint_interval", "Sets the time between checkpoints of continuous queries.",
                             nullptr, &checkpoint_milliseconds, checkpoint_milliseconds, 0, INT_MAX, PGC_SIGHUP,
                             GUC_UNIT_MS, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "dsms.max_stall", "Sets how long a continuous query may hold the others up before it fails.", nullptr,
+        &stall_seconds, stall_seconds, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_S, nullptr, nullptr, nullptr);
     DefineCustomBoolVariable("dsms.share_filters",
                              "Lets queries that test a column against different values share one look-up.", nullptr,
                              &share_filters, true, PGC_SIGHUP, 0, nullptr, nullptr, nullptr);
@@ -69,6 +73,7 @@ size_t max_query_memory() { return size_t{1024} * query_memory_kilobytes; }
 size_t max_memory() { return size_t{1024} * memory_kilobytes; }
 size_t max_backlog() { return size_t{1024} * backlog_kilobytes; }
 bool shares_filters() { return share_filters; }
+int max_stall() { return stall_seconds; }
 int checkpoint_interval() { return checkpoint_milliseconds; }
 
 pg::Error memory_error(const char* setting) {

@@ -17,6 +17,8 @@ pg::Error memory_error(const char* setting);
 
 bool shares_filters();
 
+// In seconds, or 0 for no limit.
+int max_stall();
 // In milliseconds.
 int checkpoint_interval();
 

@@ -5,6 +5,11 @@
 
 namespace dsms::runtime {
 
+namespace {
+constexpr engine::Duration kLongestWrite = 50 * engine::kMillisecond;
+constexpr size_t kLargestOutbox = size_t{4} << 20;
+}  // namespace
+
 void Delivery::forget_error() {
   error_.clear();
   failures_ = 0;
@@ -12,7 +17,7 @@ void Delivery::forget_error() {
   waiting_since_ = engine::kNever;
 }
 
-bool Delivery::attempt(const std::function<void(Progress&)>& write) {
+bool Delivery::attempt(size_t bytes, const std::function<void(Progress&)>& write) {
   const engine::Time now = pg::now();
   waiting_since_ = std::min(waiting_since_, now);
   if (retry_at_ > now) return false;
@@ -31,6 +36,8 @@ bool Delivery::attempt(const std::function<void(Progress&)>& write) {
     retry_at_ = now + (engine::kSecond << std::min(failures_++, 6));
     return false;
   }
+  const size_t bytes_in_time = bytes * kLongestWrite / std::max<engine::Duration>(pg::now() - now, 1);
+  outbox_limit_ = std::clamp<size_t>(bytes_in_time, 1, kLargestOutbox);
   forget_error();
   return true;
 }

@@ -17,11 +17,13 @@ class Delivery {
   const std::string& error() const { return error_; }
   engine::Time retry_time() const { return retry_at_; }
   engine::Time waiting_since() const { return waiting_since_; }
+  // Work stops here until the results have been written, so that even with slow triggers a write is short.
+  size_t outbox_limit() const { return outbox_limit_; }
   void retry_now() { retry_at_ = engine::kBeginning; }
   void forget_error();
 
   // Runs `write` in a subtransaction, if it is time to. Returns whether that committed.
-  bool attempt(const std::function<void(Progress&)>& write);
+  bool attempt(size_t bytes, const std::function<void(Progress&)>& write);
 
   void add_gap(const Gap& gap) { gaps_.push_back(gap); }
   // It lasts until the query runs again, if that is after its end.
@@ -36,6 +38,7 @@ class Delivery {
   Progress progress_;
   std::string error_;
   int failures_ = 0;
+  size_t outbox_limit_ = size_t{16} << 10;
   engine::Time retry_at_ = engine::kBeginning;
   engine::Time waiting_since_ = engine::kNever;
   std::vector<Gap> gaps_;

@@ -1,39 +1,22 @@
-// The process of a query worker: its start, its signals and its end.
+// The process of a query worker: its start and its end.
 #include <malloc.h>
-
-#include <csignal>
 
 #include "pg/background.hpp"
 #include "pg/guard.hpp"
+#include "runtime/worker/watchdog.hpp"
 #include "runtime/worker/worker.hpp"
 
 extern "C" {
 #include <miscadmin.h>
 #include <storage/ipc.h>
-#include <tcop/tcopprot.h>
 #include <utils/guc.h>
-#include <utils/timeout.h>
-#include <utils/timestamp.h>
 }
 
 namespace dsms::runtime {
 
 namespace {
 
-// Asked to exit, the worker ends its epoch and saves its state. It gives that up if the epoch takes this long.
-constexpr int kGraceMilliseconds = 2000;
-
-volatile sig_atomic_t asked_to_exit = 0;
 bool has_failed = true;
-
-void on_terminate(int /*signal*/) {
-  asked_to_exit = 1;
-  SetLatch(MyLatch);
-}
-
-void on_long_epoch() {
-  if (asked_to_exit != 0) die(SIGTERM);
-}
 
 void leave_slot(int /*code*/, Datum database) {
   LWLockReleaseAll();
@@ -43,7 +26,7 @@ void leave_slot(int /*code*/, Datum database) {
   slot.latch = nullptr;
   slot.reading_since = 0;
   slot.memory_bytes = slot.largest_query_bytes = 0;
-  slot.failures = has_failed && asked_to_exit == 0 ? slot.failures + 1 : 0;
+  slot.failures = has_failed && !watchdog::is_asked_to_exit() ? slot.failures + 1 : 0;
 }
 
 bool take_slot(Oid database) {
@@ -83,20 +66,19 @@ void configure() {
 }
 
 void serve() {
-  const TimeoutId watchdog = pg::call(RegisterTimeout, USER_TIMEOUT, on_long_epoch);
+  watchdog::start();
   // Never destroyed: at exit, PostgreSQL has already taken apart what the destructors would touch.
   auto* worker = new Worker;
   for (;;) {
     pg::absorb_signals();
-    if (asked_to_exit != 0) return worker->shut_down();
-    enable_timeout_every(watchdog, TimestampTzPlusMilliseconds(pg::now(), kGraceMilliseconds), kGraceMilliseconds);
-    const std::optional<engine::Time> wake = worker->run_epoch();
-    disable_timeout(watchdog, false);
+    if (watchdog::is_asked_to_exit()) return worker->shut_down();
+    std::optional<engine::Time> wake;
+    watchdog::watch_epoch([&] { wake = worker->run_epoch(); });
     LockedControl()->find(MyDatabaseId)->failures = 0;
     if (!wake && retire()) return;
     if (!wake) delete std::exchange(worker, new Worker);
     // Waits for locks inside the epoch may have taken the latch's signal.
-    if (wake && !Worker::has_news() && asked_to_exit == 0) pg::sleep_until(*wake);
+    if (wake && !Worker::has_news() && !watchdog::is_asked_to_exit()) pg::sleep_until(*wake);
   }
 }
 
@@ -105,7 +87,7 @@ void serve() {
 extern "C" PGDLLEXPORT void dsms_worker_main(Datum database) {
   pg::entry([&] {
     if (!take_slot(DatumGetObjectId(database))) return;
-    pg::handle_signals(on_terminate);
+    watchdog::handle_signals();
     pg::call(BackgroundWorkerInitializeConnectionByOid, DatumGetObjectId(database), InvalidOid,
              BGWORKER_BYPASS_ALLOWCONN);
     LockedControl()->find(MyDatabaseId)->latch = MyLatch;

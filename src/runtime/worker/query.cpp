@@ -9,6 +9,7 @@
 #include "runtime/worker/checkpoint_store.hpp"
 #include "runtime/worker/plan_shape.hpp"
 #include "runtime/worker/scheduler.hpp"
+#include "runtime/worker/watchdog.hpp"
 
 extern "C" {
 #include <storage/lmgr.h>
@@ -24,8 +25,6 @@ using engine::Time;
 using Kind = Event::Kind;
 
 constexpr engine::Duration kLockRetry = 100 * engine::kMillisecond;
-// Work stops here until the results have been written.
-constexpr size_t kOutboxBytes = size_t{4} << 20;
 
 }  // namespace
 
@@ -38,7 +37,7 @@ void Query::as_owner(const std::function<void()>& body) {
   pg::run_as(owner, entry_.settings, [&] {
     std::optional<engine::MemoryAccount::Charge> charge;
     if (execution_) charge.emplace(execution_->memory());
-    body();
+    watchdog::watch_query(body);
   });
 }
 
@@ -121,7 +120,7 @@ bool Query::may_take_next() const {
 }
 
 bool Query::has_work() const {
-  return !entry_.paused && !awaits_checkpoint_ && execution_->outlet().unwritten_bytes() < kOutboxBytes &&
+  return !entry_.paused && !awaits_checkpoint_ && execution_->outlet().unwritten_bytes() < delivery_.outbox_limit() &&
          (in_hand_ || may_take_next());
 }
 
@@ -174,7 +173,7 @@ bool Query::write() {
   if (!has_unwritten()) return false;
   execution_->lift_memory_limit();
   const auto write = [&](Progress& progress) { as_owner([&] { execution_->outlet().write(entry_, progress); }); };
-  if (!delivery_.attempt(write)) return false;
+  if (!delivery_.attempt(execution_->outlet().unwritten_bytes(), write)) return false;
   as_owner([&] { execution_->outlet().confirm(); });
   return true;
 }

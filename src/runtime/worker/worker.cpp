@@ -6,6 +6,7 @@
 #include "pg/guard.hpp"
 #include "runtime/input/gate.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/worker/watchdog.hpp"
 
 extern "C" {
 #include <access/xact.h>
@@ -93,8 +94,10 @@ bool Worker::has_news() { return slot_of(LockedControl()).has_news; }
 
 void Worker::shut_down() {
   if (!has_unsaved_ || !begin_transaction()) return;
-  sequencer_.scheduler().end_steps(epoch_, kNever);
-  write();
+  watchdog::watch_epoch([&] {
+    sequencer_.scheduler().end_steps(epoch_, kNever);
+    write();
+  });
   checkpoint();
   commit();
 }
