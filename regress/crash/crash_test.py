@@ -101,7 +101,9 @@ def disturb(kind, delay):
 def contents(database):
     persist(database, "SELECT dsms.sync()")
     names = persist(database, "SELECT name FROM dsms.queries").split()
-    tables = {name: f"TABLE {name}" for name in names + ["a", "dsms.gaps", "dsms.rejected_rows"]}
+    tables = {name: f"TABLE {name}" for name in names + ["a", "dsms.gaps"]}
+    # Only the newest are kept, and which those are within an instant depends on the order of the writers.
+    tables["rejected"] = "SELECT * FROM dsms.rejected_rows WHERE time > (SELECT min(time) FROM dsms.rejected_rows)"
     tables["states"] = "SELECT name, state, last_error, rows_rejected FROM dsms.queries"
     script = "".join(f"SELECT '{name}', count(*), md5(string_agg(r::text, ',' ORDER BY r::text)) FROM ({query}) r;"
                      for name, query in tables.items())
