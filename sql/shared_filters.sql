@@ -9,7 +9,7 @@ SELECT 'port_' || p, format('RSTREAM(SELECT count(*) FROM hits [RANGE 2 SECONDS]
                            AND ts >= t - interval '1 s' AND ts < t + interval '1 s') FROM instants$$, p)
 FROM generate_series(0, 11) p
 UNION ALL
-SELECT 'host_' || h, format($$SELECT port, bytes * weight AS cost FROM hits, weights WHERE host IN ('h%s', 'h%s')$$, h, h + 1),
+SELECT 'host_' || h, format($$SELECT port, bytes * weight AS cost FROM hits, weights WHERE host = 'h%s' OR host = 'h%s'$$, h, h + 1),
        format($$SELECT date_trunc('second', ts), port, bytes * CASE WHEN ts < to_timestamp(5) THEN 1 ELSE 2 END
                 FROM sent WHERE host IN ('h%s', 'h%s')$$, h, h + 1)
 FROM generate_series(0, 8) h

@@ -59,7 +59,8 @@ def writer_script(rng, step, writer):
                 row += f", {rng.random()}, {v / 4}, 'text {v % 4}', '10.{k}.0.{v}'"
             rows.append(f"({row})")
         statements.append(f"INSERT INTO {stream} VALUES {', '.join(rows)};")
-    statements.append(f"SAVEPOINT s; INSERT INTO b VALUES ({START} + interval '{step * 2} s', -1, 0, 0); ROLLBACK TO s;")
+    undone = f"INSERT INTO b VALUES ({START} + interval '{step * 2} s', -1, 0, 0)"
+    statements.append(f"SAVEPOINT s; {undone}; ROLLBACK TO s;")
     return once(step, writer, " ".join(statements))
 
 

@@ -26,6 +26,8 @@ class Query {
 
   // Works for about the length of its turn, or until it has to wait. Returns whether it did anything.
   bool run(const Epoch& epoch, engine::Duration turn);
+  // A quick test: if true, `run` would do nothing.
+  bool is_idle() const { return execution_ && !in_hand_ && !must_recheck_ && backlog_.waiting().empty(); }
   // Returns whether the tables changed.
   bool write();
   void retry_now() { delivery_.retry_now(); }

@@ -164,6 +164,7 @@ bool Scheduler::run(const Epoch& epoch, engine::Time deadline) {
   for (;;) {
     bool worked = false;
     for (auto& [id, query] : queries_) {
+      if (query.is_idle()) continue;
       const size_t before = query.memory_bytes();
       worked |= query.run(epoch, kTurn);
       if (query.memory_bytes() > before + kNotableGrowth) enforce_memory_budget(queries_);
