@@ -14,10 +14,13 @@ extern "C" {
 
 namespace dsms::runtime {
 
+// Well below the most that jsonb holds.
+constexpr int kLargestJson = 64 << 20;
+
 std::string row_as_json(const engine::Batch& batch, size_t row, const std::vector<std::string>& names,
                         const std::vector<Oid>& types) {
   const pg::Scratch scratch;
-  return pg::call([&] {
+  return pg::call([&]() -> const char* {
     StringInfo json = makeStringInfo();
     for (size_t i = 0; i < names.size(); ++i) {
       if (i > 0) appendStringInfoChar(json, ',');
@@ -32,7 +35,7 @@ std::string row_as_json(const engine::Batch& batch, size_t row, const std::vecto
       getTypeOutputInfo(types[i], &output, &is_varlena);
       escape_json(json, OidOutputFunctionCall(output, pg::Converter(types[i]).load(batch.column(i), row)));
     }
-    return psprintf("{%s}", json->data);
+    return json->len <= kLargestJson ? psprintf("{%s}", json->data) : "";
   });
 }
 

@@ -16,7 +16,7 @@ struct RejectedRow {
   void persist(engine::Archive& archive) { archive(time, sqlstate, error, json, count); }
 };
 
-// Each value as its text, which needs no code of any user's.
+// Each value as its text, which needs no code of any user's. Empty for a row of over 64 MB.
 std::string row_as_json(const engine::Batch& batch, size_t row, const std::vector<std::string>& names,
                         const std::vector<Oid>& types);
 

@@ -25,7 +25,7 @@ namespace dsms::runtime {
 
 namespace {
 
-constexpr size_t kBulkRows = 1024;
+constexpr size_t kBulkRows = 512;
 
 void check_columns(Relation relation, const std::vector<Oid>& types) {
   TupleDesc columns = RelationGetDescr(relation);
@@ -60,6 +60,7 @@ OutputTable::OutputTable(Oid relation, const std::vector<Oid>& types)
     ExecOpenIndices(target_, false);
     pg::init_recheck(&recheck_, executor_);
     AfterTriggerBeginQuery();
+    columns_ = CreateTupleDescCopyConstr(RelationGetDescr(relation_));
   });
 }
 
@@ -71,7 +72,8 @@ bool OutputTable::is_plain() const {
 
 TupleTableSlot* OutputTable::slot(size_t index) {
   while (slots_.size() <= index) {
-    TupleTableSlot* made = pg::call(table_slot_create, relation_, &executor_->es_tupleTable);
+    TupleTableSlot* made =
+        pg::call(ExecAllocTableSlot, &executor_->es_tupleTable, columns_, pg::call(table_slot_callbacks, relation_));
     slots_.push_back(made);
   }
   return slots_[index];

@@ -35,6 +35,7 @@ class OutputTable {
   size_t width_;
   RowLoader loader_;
   Relation relation_;
+  TupleDesc columns_ = nullptr;  // a copy, which slots need not pin
   EState* executor_ = nullptr;
   ResultRelInfo* target_ = nullptr;
   EPQState recheck_{};

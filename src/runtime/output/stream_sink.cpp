@@ -1,11 +1,13 @@
 // Appends a stream's rows to its table.
 #include "pg/guard.hpp"
+#include "pg/identity.hpp"
 #include "pg/sql.hpp"
 #include "runtime/output/output_table.hpp"
 #include "runtime/output/sink.hpp"
 
 extern "C" {
 #include <catalog/pg_type_d.h>
+#include <miscadmin.h>
 #include <utils/lsyscache.h>
 }
 
@@ -40,12 +42,14 @@ class StreamSink final : public Sink {
       table.insert_by_statement(batches);
     }
     table.close();
-    if (query.keep) drop_before(query.output, progress.written.instant - *query.keep);
+    dropping_before_ = {};
+    if (query.keep) drop_before(query.output, {progress.written.run, progress.written.instant - *query.keep});
   }
 
   void confirm() override {
     waiting_.clear();
     bytes_ = 0;
+    dropped_before_ = dropping_before_;
   }
 
   void persist(engine::Archive& archive) override { archive(waiting_, bytes_); }
@@ -72,15 +76,24 @@ class StreamSink final : public Sink {
     return batches;
   }
 
-  static void drop_before(Oid table, Time instant) {
-    pg::user_sql(fmt::format("DELETE FROM ONLY {} WHERE {} OPERATOR(pg_catalog.<) $1", pg::qualified_name(table),
-                             pg::quoted(pg::call(get_attname, table, 1, false))),
-                 {pg::AsTime{instant}});
+  // The lower bound steps over the dead index entries of earlier drops. Statistics are always behind on such a table,
+  // so the planner is not left to choose.
+  void drop_before(Oid table, Mark end) {
+    const Time start = end.run == dropped_before_.run ? dropped_before_.instant : engine::kBeginning;
+    const std::string statement =
+        fmt::format("DELETE FROM ONLY {0} WHERE {1} OPERATOR(pg_catalog.>=) $1 AND {1} OPERATOR(pg_catalog.<) $2",
+                    pg::qualified_name(table), pg::quoted(pg::call(get_attname, table, 1, false)));
+    pg::run_as(GetUserId(), {"enable_seqscan=off"}, [&] {
+      pg::user_sql(statement, {{TIMESTAMPTZOID, Int64GetDatum(start)}, pg::AsTime{end.instant}});
+    });
+    dropping_before_ = end;
   }
 
   std::vector<Oid> types_ = {TIMESTAMPTZOID};
   std::vector<Waiting> waiting_;
   size_t bytes_ = 0;
+  Mark dropped_before_;
+  Mark dropping_before_;
 };
 
 }  // namespace

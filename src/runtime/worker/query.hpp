@@ -95,6 +95,7 @@ class Query {
   void shed_backlog();
   void lose_input();
   void drop_execution();
+  void save_state();
   void persist_head(engine::Archive& archive);
 
   pg::QueryEntry entry_;

@@ -90,20 +90,27 @@ void Query::persist_head(engine::Archive& archive) {
   archive(run_, latest_row_, error_, must_restart_, has_saved_state_, saved_in_hand_, forwarded_, delivery_, backlog_);
 }
 
+void Query::save_state() {
+  try {
+    pg::in_subtransaction([&] {
+      std::string state;
+      engine::Archive archive(&state);
+      pg::run_as(GetUserId(), entry_.settings, [&] { execution_->persist(archive); });
+      store_part(entry_.id, state);
+    });
+  } catch (...) {
+    return fail(pg::Error::current());
+  }
+  saved_in_hand_ = in_hand_;
+  has_saved_state_ = true;
+  has_run_since_saved_ = false;
+  backlog_.forget_taken();
+}
+
 void Query::save() {
   awaits_checkpoint_ = false;
   if (!changed_) return;
-  const bool saves_state = execution_ && has_run_since_saved_ && !has_failed() && !must_restart_ && !is_interrupted();
-  if (saves_state) {
-    std::string state;
-    engine::Archive archive(&state);
-    pg::run_as(GetUserId(), entry_.settings, [&] { execution_->persist(archive); });
-    store_part(entry_.id, state);
-    saved_in_hand_ = in_hand_;
-    has_saved_state_ = true;
-    has_run_since_saved_ = false;
-    backlog_.forget_taken();
-  }
+  if (execution_ && has_run_since_saved_ && !has_failed() && !must_restart_ && !is_interrupted()) save_state();
   // A step that outlasts the checkpoint's patience goes on, but a crash before the next checkpoint restarts the query.
   const bool must_restart = std::exchange(must_restart_, must_restart_ || is_interrupted());
   std::string head;

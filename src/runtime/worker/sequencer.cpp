@@ -178,7 +178,9 @@ void Sequencer::apply(Epoch& epoch, size_t count, const std::function<void()>& d
       pg::check_for_interrupts();
       epoch.unapplied = epoch.unapplied.subspan(1);
       apply_record(transaction[i], limits[i]);
-      if (scheduler_.is_congested(transaction[i].relation)) drain();
+      const Stream* stream = find_stream(transaction[i].relation);
+      if (scheduler_.is_congested(transaction[i].relation) || (stream != nullptr && stream->has_much_to_report()))
+        drain();
     }
     for (const Record& record : transaction) {
       Stream* stream = find_stream(record.relation);

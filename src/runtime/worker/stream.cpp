@@ -168,6 +168,7 @@ void Stream::set_aside(const Chunk& chunk, const engine::Selection& rows, const 
     } catch (const pg::Error& error) {
       rejected.error += fmt::format(", and cannot be shown: {}", error.what());
     }
+    rejected_bytes_ += sizeof rejected + rejected.json.size();
   }
 }
 
@@ -228,6 +229,7 @@ void Stream::report(bool is_redone) {
   archive_.drop_old(entry_, clock_);
   if (!is_redone) record_rejected(entry_.relation, rejected_, entry_.kind == StreamKind::kPackets);
   rejected_.clear();
+  rejected_bytes_ = 0;
 }
 
 StreamStatus Stream::publish() {

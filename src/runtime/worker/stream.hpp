@@ -56,6 +56,7 @@ class Stream {
 
   // Writes the archive, and records the rows that were set aside unless that was done when they first came.
   void report(bool is_redone);
+  bool has_much_to_report() const { return rejected_bytes_ > (size_t{4} << 20); }
   StreamStatus publish();
   const StreamCounters& counters() const { return counters_; }
 
@@ -84,6 +85,7 @@ class Stream {
   RecentRows recent_;
   ArchiveWriter archive_;
   std::vector<RejectedRow> rejected_;
+  size_t rejected_bytes_ = 0;
 };
 
 }  // namespace dsms::runtime
