@@ -140,10 +140,11 @@ run-%_fuzzer: $(BUILD)/%_fuzzer $(BUILD)/corpus
 	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$*
 
 # Older versions also walk the standard headers, which takes three times as long.
+# The compiler warns of what is deprecated; clang would also do so inside the standard library.
 CLANG_TIDY ?= clang-tidy-22
 tidy: $(addprefix tidy/,$(call sources_in,src capture_worker regress bench))
 tidy/%:
-	@$(CLANG_TIDY) --quiet $* -- $(SERVER_FLAGS)
+	@$(CLANG_TIDY) --quiet $* -- $(SERVER_FLAGS) -Wno-deprecated-declarations
 
 .PHONY: test demo build-directory benchmarks fuzz tidy install-helper uninstall-helper FORCE
 

@@ -33,7 +33,7 @@ void Backlog::forget_taken() {
 }
 
 void Backlog::go_back() {
-  for (auto event = taken_.rbegin(); event != taken_.rend(); ++event) waiting_.put_back(*event);
+  for (; !taken_.empty(); taken_.pop_back()) waiting_.put_back(taken_.back());
   forget_taken();
 }
 

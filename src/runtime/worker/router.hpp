@@ -31,7 +31,7 @@ class Router {
 
   // Rows gather until `flush`, so that each query gets many at once. Returns false if they lack a column, and so
   // cannot be routed.
-  bool add_rows(const Event& rows);
+  bool add_rows(const Event& event);
   // Returns false if no rows have gathered, so the clock need not wait for them.
   bool add_clock(engine::Time clock);
   size_t gathered_rows() const { return rows_.size(); }
