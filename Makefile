@@ -56,7 +56,7 @@ all install installcheck:
 	$(error PostgreSQL's development files are missing; regress/install_packages installs them)
 endif
 
-# These two start by installing what is missing, so they work without PGXS.
+# These start by installing what is missing, so they work without PGXS.
 test:
 	@regress/install_packages
 	@MAKE='$(MAKE)' regress/run $(TESTS)
@@ -64,6 +64,11 @@ test:
 demo:
 	@regress/install_packages
 	@MAKE='$(MAKE)' BUNDLE=1 examples/demo
+
+bench:
+	@regress/install_packages
+	@$(MAKE) -s -j$$(nproc) all benchmarks
+	@MAKE='$(MAKE)' bench/suite/run.py $(BENCH)
 
 build-directory:
 	@echo $(BUILD)
@@ -146,6 +151,6 @@ tidy: $(addprefix tidy/,$(call sources_in,src capture_worker regress bench))
 tidy/%:
 	@$(CLANG_TIDY) --quiet $* -- $(SERVER_FLAGS) -Wno-deprecated-declarations
 
-.PHONY: test demo build-directory benchmarks fuzz tidy install-helper uninstall-helper FORCE
+.PHONY: test demo bench build-directory benchmarks fuzz tidy install-helper uninstall-helper FORCE
 
 -include $(shell find $(addprefix $(BUILD)/,src capture_worker regress bench) -name '*.d' 2>/dev/null)

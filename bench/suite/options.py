@@ -1,0 +1,14 @@
+"""What the command line tells the parts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from workloads import Workload
+
+
+@dataclass
+class Options:
+    packets: int  # in the largest trace
+    workloads: list[Workload]
+    flink: Path | None
+    update: bool

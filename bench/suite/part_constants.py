@@ -1,0 +1,39 @@
+"""A thousand queries that differ in a constant, against one of them."""
+
+from feeds import from_file
+from options import Options
+from product import run
+from report import table, verdict
+from server import execute, register
+from traces import Trace, trace_of
+
+ONE, THOUSAND = range(80, 81), range(1, 1001)
+SLIDES = {"Each minute": 60, "Each second": 1}
+
+
+def time(trace: Trace, ports: range, slide: int) -> float:
+    setup = [register(f"port_{port}", f"RSTREAM(SELECT dst_port, sum(ip_len) FROM packets [RANGE 1 MINUTE "
+                                      f"SLIDE {slide} SECONDS] WHERE dst_port = {port} GROUP BY 1)") for port in ports]
+    plain = (f"SELECT instant, dst_port, sum(n)::bigint AS checked FROM (SELECT pane(ts, '{slide} s'), dst_port, "
+             f"sum(ip_len) AS n FROM packets WHERE dst_port BETWEEN {ports[0]} AND {ports[-1]} GROUP BY 1, 2) panes, "
+             f"instants(pane, '1 min', '{slide} s') instant GROUP BY 1, 2")
+    return 1000 * run(from_file(trace), setup, most_runs=1).check(f"{len(ports)} queries", trace, plain).cpu_seconds
+
+
+def time_without_sharing(trace: Trace, slide: int) -> float:
+    execute("ALTER SYSTEM SET dsms.share_filters = off", "SELECT pg_reload_conf()")
+    try:
+        return time(trace, THOUSAND, slide)
+    finally:
+        execute("ALTER SYSTEM RESET dsms.share_filters", "SELECT pg_reload_conf()")
+
+
+def measure(options: Options) -> list[str]:
+    trace = trace_of(options.packets)
+    rows = []
+    for name, slide in SLIDES.items():
+        one, all_of_them = time(trace, ONE, slide), time(trace, THOUSAND, slide)
+        rows.append((name, one, all_of_them, time_without_sharing(trace, slide), all_of_them / one,
+                     verdict(all_of_them < 5 * one)))
+    return [table(f"CPU milliseconds over {trace.packets:,} packets:",
+                  ["Results", "One query", "1,000", "1,000, not shared", "Times one", "Goal: under 5"], rows)]

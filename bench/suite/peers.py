@@ -1,0 +1,55 @@
+"""Flink and the hand-written loops. Each function checks the answer, and gives the CPU seconds, or None for no run."""
+
+import functools
+import resource
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from report import check
+from server import PROJECT, scratch_file
+from traces import END, Trace, program
+from workloads import Workload
+
+FLINK = PROJECT / "bench/flink"
+
+
+class FlinkTime(NamedTuple):
+    whole: float
+    less_compiling: float
+
+
+def check_peer(peer: str, workload: Workload, trace: Trace, rows: str, total: str) -> None:
+    expected = trace.expected(workload.expected())
+    check(f"{workload.name} in {peer}", (int(rows), int(total)), (expected.digest[0], expected.total))
+
+
+@functools.cache
+def class_path(jars: Path) -> str:
+    classes = scratch_file("classes")
+    subprocess.run(["javac", "-nowarn", "-proc:none", "-cp", f"{jars}/*", "-d", classes, FLINK / "FlinkPeer.java"],
+                   check=True)
+    return f"{jars}/*:{classes}"
+
+
+def flink(workload: Workload, trace: Trace, jars: Path | None) -> FlinkTime | None:
+    query = FLINK / f"{workload.name}.sql"
+    if jars is None or not query.exists():
+        return None
+    java = ["java", "-XX:+UseParallelGC", "-XX:-UseDynamicNumberOfCompilerThreads", "-Xmx8g",
+            "-cp", class_path(jars), "FlinkPeer"]
+    printed = subprocess.check_output([*java, trace.cached_file(), query, END], text=True)
+    rows, total, seconds, compiling = printed.splitlines()[-1].split()
+    check_peer("Flink", workload, trace, rows, total)
+    return FlinkTime(float(seconds), float(seconds) - float(compiling))
+
+
+def hand_written(workload: Workload, trace: Trace) -> float | None:
+    if workload.name not in ("load", "flows"):
+        return None
+    command = [str(program("hand_written")), workload.name, str(trace.cached_file())]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    printed = subprocess.check_output(command, text=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    check_peer("C++", workload, trace, *printed.split())
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
