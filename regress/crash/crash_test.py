@@ -59,6 +59,7 @@ def writer_script(rng, step, writer):
                 row += f", {rng.random()}, {v / 4}, 'text {v % 4}', '10.{k}.0.{v}'"
             rows.append(f"({row})")
         statements.append(f"INSERT INTO {stream} VALUES {', '.join(rows)};")
+    statements.append(f"INSERT INTO c VALUES ({step * WRITERS + writer});")
     undone = f"INSERT INTO b VALUES ({START} + interval '{step * 2} s', -1, 0, 0)"
     statements.append(f"SAVEPOINT s; {undone}; ROLLBACK TO s;")
     return once(step, writer, " ".join(statements))
@@ -101,8 +102,8 @@ def disturb(kind, delay):
 
 def contents(database):
     persist(database, "SELECT dsms.sync()")
-    names = persist(database, "SELECT name FROM dsms.queries").split()
-    tables = {name: f"TABLE {name}" for name in names + ["a", "dsms.gaps"]}
+    names = persist(database, "SELECT name FROM dsms.queries WHERE name LIKE 'q%'").split()
+    tables = {name: f"TABLE {name}" for name in names + ["a", "agreed_arrivals", "dsms.gaps"]}
     # Only the newest are kept, and which those are within an instant depends on the order of the writers.
     tables["rejected"] = "SELECT * FROM dsms.rejected_rows WHERE time > (SELECT min(time) FROM dsms.rejected_rows)"
     tables["states"] = "SELECT name, state, last_error, rows_rejected FROM dsms.queries"
@@ -144,7 +145,7 @@ def main():
         if number % 10 == 9:
             compare(f"after round {number}")
     for database in "calm", "crashing":
-        persist(database, "SELECT dsms.finish('a'), dsms.finish('b')")
+        persist(database, "SELECT dsms.finish('a'), dsms.finish('b'), dsms.finish('c')")
     empty = [line for line in compare("at the end") if "|0|" in line and not line.startswith("dsms.gaps")]
     if empty or persist("crashing", "SELECT name, last_error FROM dsms.queries WHERE state <> 'finished'"):
         sys.exit(f"some queries gave nothing or did not finish: {empty}")

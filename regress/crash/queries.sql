@@ -35,3 +35,11 @@ SELECT dsms.register_query('q_' || name, cql) FROM (VALUES
   ('of_stream', 'RSTREAM(SELECT max(sum), count(*) FROM q_sliding [RANGE 3 SECONDS])'),
   ('of_relation', 'ISTREAM(SELECT name, sum(count) FROM q_totals JOIN names USING (k) GROUP BY name)')
 ) queries (name, cql);
+
+-- Arrival times differ from run to run, but each row comes out once, and all queries agree on its instant.
+SELECT dsms.create_stream('c', 'id int');
+SELECT dsms.register_query('arrived', 'SELECT id FROM c', tick => '20 ms'),
+       dsms.register_query('arrivals', 'RSTREAM(SELECT sum(id) FROM c [NOW] HAVING count(*) > 0)', tick => '20 ms');
+CREATE VIEW agreed_arrivals AS
+  SELECT id FROM arrived JOIN (SELECT instant, sum(id) FROM arrived GROUP BY 1) sums USING (instant)
+    JOIN arrivals USING (instant, sum);
