@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/data/tuning.hpp"
+#include "engine/operator/fields.hpp"
 #include "pg/guard.hpp"
 #include "runtime/input/table_scan.hpp"
 #include "runtime/output/output_table.hpp"
@@ -20,12 +21,6 @@ namespace {
 using engine::Batch;
 using engine::RowId;
 using engine::Selection;
-
-engine::Types types_of(const engine::Fields& fields) {
-  engine::Types types;
-  for (const engine::Field& field : fields) types.push_back(field.type);
-  return types;
-}
 
 class RelationSink final : public Sink {
  public:
