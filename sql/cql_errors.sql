@@ -58,6 +58,7 @@ EXECUTE try('SELECT v FROM s LEFT JOIN kinds ON EXISTS (SELECT WHERE s.k = kinds
 
 -- What would not give the same results twice.
 EXECUTE try('SELECT k FROM s WHERE ts > now()');
+EXECUTE try('SELECT k FROM s WHERE k::text = session_user');
 EXECUTE try('SELECT k FROM s WHERE ts > CURRENT_DATE');
 EXECUTE try('SELECT age(ts) FROM s');
 EXECUTE try('SELECT k FROM s WHERE random() < 0.5');

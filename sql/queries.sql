@@ -59,6 +59,12 @@ INSERT INTO tests (query) SELECT regexp_split_to_table(trim($$
   SELECT id, (SELECT count(*) FROM (SELECT DISTINCT w FROM <t> t WHERE t.k = s.k) d) AS n FROM <s> s;
   SELECT id, (WITH c AS (SELECT w FROM <t> t WHERE w > v) SELECT count(*) FROM c, c d) AS n FROM <s> s;
   SELECT k, (SELECT count(*) FROM <t> t WHERE w < sum(s.v)) AS n FROM <s> s GROUP BY k;
+  SELECT id, CASE WHEN v <> 0 THEN 6 / v IN (SELECT k FROM kinds) ELSE EXISTS (SELECT FROM kinds WHERE k = s.k) END AS a,
+         EXISTS (SELECT FROM kinds WHERE k = s.k) AS b FROM <s> s;
+  SELECT id, CASE v WHEN 0 THEN -1 WHEN (SELECT max(k / v) FROM kinds) THEN -2
+                    ELSE coalesce(nullif(k, 1), (SELECT sum(k / v / (2 - coalesce(s.k, 0))) FROM kinds)) END FROM <s> s;
+  SELECT id, CASE WHEN v > 0 THEN ARRAY(SELECT k / coalesce(v, 0) FROM kinds ORDER BY k) END FROM <stream> s;
+  SELECT k, CASE WHEN min(v) <> 0 THEN (SELECT count(*) FROM kinds WHERE k = 6 / min(s.v)) END FROM <s> s GROUP BY k;
   SELECT k FROM <s> s GROUP BY k HAVING sum(v) > (SELECT sum(w) FROM <t> t WHERE t.k = s.k);
   SELECT sum((SELECT parent FROM kinds WHERE k = s.k)) FROM <s> s GROUP BY k IN (SELECT k FROM <t> t);
   SELECT id, w FROM <s> s LEFT JOIN <t> t ON s.k = t.k AND w IN (SELECT k FROM kinds) AND v > (SELECT min(k) FROM kinds);
@@ -150,5 +156,6 @@ END $$;
 
 SELECT query, fault, count(*), min(result) FROM tests, differences(tests) GROUP BY id, query, fault ORDER BY id, fault;
 SELECT name, last_error FROM queries WHERE state <> 'running';
+SELECT name, error FROM rejected_rows;
 
 \i regress/leave.sql

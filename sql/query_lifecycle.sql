@@ -20,6 +20,7 @@ SELECT dsms.register_query('totals', 'SELECT k FROM s');
 
 -- A paused query holds back those that read it, and then catches up.
 SELECT dsms.register_query('copied', 'SELECT v FROM s') \gset
+ALTER TRIGGER registration ON totals_cql RENAME TO "Renamed";
 SELECT dsms.pause_query('totals') \gset
 INSERT INTO s VALUES (t(2), 1, 1), (t(3), 2, 7);
 CALL settle('s', 4);

@@ -16,12 +16,18 @@ CREATE TABLE dsms.query_catalog (
   paused boolean NOT NULL
 );
 
+CREATE FUNCTION dsms.database_id() RETURNS oid STABLE
+  RETURN (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database());
+COMMENT ON FUNCTION dsms.database_id IS 'tells a database from the template that it was copied from';
+
+-- A capture runs only in the database in which it was started, not in copies of that.
 CREATE TABLE dsms.capture_catalog (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   relation regclass NOT NULL,
   name text NOT NULL,
   filter text,
-  is_device boolean NOT NULL
+  is_device boolean NOT NULL,
+  database oid NOT NULL DEFAULT dsms.database_id()
 );
 
 -- The attribute numbers that each query reads of each stored table.

@@ -64,6 +64,15 @@ std::vector<Oid> inputs_of(Oid view) {
   return relations_from(fmt::format("{} WHERE relkind IN ('r', 'p', 'f') ORDER BY 1", kUnderView), {view});
 }
 
+// It may have been renamed.
+std::string trigger_name(Oid definition) {
+  std::string name = "registration";
+  pg::system_sql(
+      "SELECT quote_ident(tgname) FROM pg_trigger WHERE tgrelid = $1 AND tgfoid = 'dsms.registration'::regproc",
+      {definition}, [&](const pg::Row& row) { name = pg::text_of(row[0]); });
+  return name;
+}
+
 void set_option(pg::QueryEntry& query, const std::string& option) {
   const std::string name = option.substr(0, option.find('='));
   const std::string value = option.substr(std::min(name.size() + 1, option.size()));
@@ -141,9 +150,10 @@ void write_registration(const pg::QueryEntry& query) {
   std::string arguments = pg::literal("tick=" + pg::duration_text(query.tick));
   for (const std::string& option : options) arguments += ", " + pg::literal(option);
   pg::user_sql(
-      fmt::format("CREATE OR REPLACE TRIGGER registration AFTER DELETE ON {} "
+      fmt::format("CREATE OR REPLACE TRIGGER {} AFTER DELETE ON {} "
                   "WHEN ({}::pg_catalog.regclass IS NULL) EXECUTE FUNCTION dsms.registration({})",
-                  pg::qualified_name(query.definition), pg::literal(pg::qualified_name(query.output)), arguments));
+                  trigger_name(query.definition), pg::qualified_name(query.definition),
+                  pg::literal(pg::qualified_name(query.output)), arguments));
 }
 
 void read_registration(const CreateTrigStmt& trigger, bool is_restore) {

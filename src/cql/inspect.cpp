@@ -13,6 +13,7 @@ extern "C" {
 #include <catalog/pg_namespace.h>
 #include <catalog/pg_type.h>
 #include <miscadmin.h>
+#include <utils/fmgroids.h>
 #include <utils/lsyscache.h>
 #include <utils/rls.h>
 #include <utils/syscache.h>
@@ -27,6 +28,11 @@ constexpr size_t kMostCalls = 1000;
 pg::Error reads_clock(const std::string& what) {
   return pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, fmt::format("a continuous query cannot use {}", what))
       .hint("Its results depend on the rows alone, not on the server's clock. Use the rows' timestamp, or a window.");
+}
+
+// The worker's session is the superuser's, so a view that picks rows by it would give that user's.
+pg::Error reads_session_user() {
+  return unsupported("session_user", "A query has no session of its own. Use current_user, which is its owner.");
 }
 
 // These are marked stable, since they do not change within a statement.
@@ -167,6 +173,9 @@ class Inspector {
     if (const auto* value = DSMS_NODE_IF(SQLValueFunction, node); value != nullptr && value->type != NAMEOID) {
       throw origin.at(value->location, reads_clock("the current date or time"));
     }
+    if (const auto* value = DSMS_NODE_IF(SQLValueFunction, node); value != nullptr && value->op == SVFOP_SESSION_USER) {
+      throw origin.at(value->location, reads_session_user());
+    }
     const auto check_child = [&](Node* child) { check_expression(child, origin, reader); };
     if (marker_of(node) != Marker::kNone) return visit_children(node, check_child);
     const List* functions = functions_called_by(node);
@@ -184,6 +193,7 @@ class Inspector {
                       pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied for function " + name)
                           .hint("A continuous query needs EXECUTE on all that it calls."));
     }
+    if (function == F_SESSION_USER) throw origin.at(location_of(call), reads_session_user());
     if (is_clock(function, name)) throw origin.at(location_of(call), reads_clock(name + "()"));
     if (pg::call(func_volatile, function) == PROVOLATILE_VOLATILE) {
       throw origin.at(location_of(call),

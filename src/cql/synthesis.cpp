@@ -18,6 +18,14 @@ Node* make_null(const Node* like) {
   return as_node(pg::call([&] { return makeNullConst(exprType(like), exprTypmod(like), exprCollation(like)); }));
 }
 
+Node* make_not_null_test(Node* value) {
+  NullTest* test = pg::call([] { return makeNode(NullTest); });
+  test->arg = reinterpret_cast<Expr*>(value);
+  test->nulltesttype = IS_NOT_NULL;
+  test->location = -1;
+  return as_node(test);
+}
+
 Node* make_reference(int range) {
   RangeTblRef* reference = pg::call([] { return makeNode(RangeTblRef); });
   reference->rtindex = range;

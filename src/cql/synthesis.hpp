@@ -9,6 +9,7 @@ namespace dsms::cql {
 // Column `number`, from 1, of the first entry in the range table.
 Node* make_column(size_t number, const engine::SqlType& type);
 Node* make_null(const Node* like);
+Node* make_not_null_test(Node* value);
 Node* make_reference(int range);
 TargetEntry* make_target(Node* value, size_t number);
 // A call of a function that takes and gives nothing collatable.

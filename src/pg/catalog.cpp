@@ -169,8 +169,10 @@ std::vector<CaptureEntry> all_captures(SnapshotData* snapshot) {
     captures.push_back(
         {DatumGetInt64(row[0]), DatumGetObjectId(row[1]), text_of(row[2]), text_of(row[3]), DatumGetBool(row[4])});
   };
-  system_sql("SELECT id, relation, name, coalesce(filter, ''), is_device FROM dsms.capture_catalog ORDER BY id", {},
-             read, snapshot);
+  system_sql(
+      "SELECT id, relation, name, coalesce(filter, ''), is_device FROM dsms.capture_catalog "
+      "WHERE database = dsms.database_id() ORDER BY id",
+      {}, read, snapshot);
   return captures;
 }
 

@@ -53,6 +53,7 @@ class Binder {
 
   // value.cpp
   Resolver resolver(Frame& frame);
+  ExprPtr resolve_sublink(Frame& frame, SubLink* link, Node* guard);
   ExprPtr bind_value(Frame& frame, void* flattened);
   Field bind_column(Frame& frame, void* flattened);
   void bind_filter(Frame& frame, const Nodes& conditions);
@@ -106,9 +107,11 @@ class Binder {
   Rows coerce(const Scope& scope, const Rows& input, const Fields& columns);
 
   // subquery.cpp
-  ExprPtr bind_sublink(Frame& frame, SubLink* link);
+  // `guard`, if there is one, is true for the rows that come to the subquery. The others must not make it fail.
+  ExprPtr bind_sublink(Frame& frame, SubLink* link, const ExprPtr& guard);
+  ExprPtr apply_sublink(Frame& frame, const SubLink* link, const ExprPtr& guard);
   bool bind_semi_join(Frame& frame, Node* condition);
-  ExprPtr bind_test(Frame& frame, const SubLink* link, const Exprs& values);
+  ExprPtr bind_test(Frame& frame, const SubLink* link, const Exprs& values, const ExprPtr& guard = nullptr);
   ExprPtr mark(Frame& frame, const Matches& matches, const ExprPtr& test);
   Exprs only_row(Frame& frame, Matches matches);
   Exprs null_unless_matched(Matches& matches);
@@ -120,9 +123,10 @@ class Binder {
 
   // decorrelate.cpp
   class Decorrelation;
-  Subquery parameterise(Frame& outer, const Query* query);
+  Subquery parameterise(Frame& outer, const Query* query, const ExprPtr& guard = nullptr);
   // Nothing if it takes the general operator.
-  std::optional<Matches> decorrelate(Frame& outer, const Query* query, const Names& names);
+  std::optional<Matches> decorrelate(Frame& outer, const Query* query, const Names& names,
+                                     const ExprPtr& guard = nullptr);
 
   // general.cpp
   class Extraction;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cql/bind/binder.hpp"
+#include "cql/bind/branches.hpp"
 #include "cql/bind/shape.hpp"
 #include "cql/settings.hpp"
 #include "pg/fallback.hpp"
@@ -188,7 +189,7 @@ class Binder::Decorrelation {
   Exprs guards_;  // the terms that read the outer row alone
 };
 
-Binder::Subquery Binder::parameterise(Frame& outer, const Query* query) {
+Binder::Subquery Binder::parameterise(Frame& outer, const Query* query, const ExprPtr& guard) {
   Nodes read;
   Exprs arguments;
   Node* copy = rewrite_tree(outer.scope.flattened(query), [&](Node* node, int depth) -> Node* {
@@ -199,7 +200,7 @@ Binder::Subquery Binder::parameterise(Frame& outer, const Query* query) {
         std::ranges::find_if(read, [&](const Node* other) { return pg::call(equal, value, other); }) - read.begin();
     if (number == read.size()) {
       read.push_back(value);
-      arguments.push_back(bind_value(outer, value));
+      arguments.push_back(null_unless(guard, bind_value(outer, value)));
       if (!reads_only({arguments.back()}, outer.rows.node)) {
         throw outer.scope.misplaced_outer_value(location_of(node));
       }
@@ -211,8 +212,9 @@ Binder::Subquery Binder::parameterise(Frame& outer, const Query* query) {
   return {castNode(Query, copy), std::move(arguments)};
 }
 
-std::optional<Binder::Matches> Binder::decorrelate(Frame& outer, const Query* query, const Names& names) {
-  const Subquery subquery = parameterise(outer, query);
+std::optional<Binder::Matches> Binder::decorrelate(Frame& outer, const Query* query, const Names& names,
+                                                   const ExprPtr& guard) {
+  const Subquery subquery = parameterise(outer, query, guard);
   if (!subquery.arguments.empty()) return Decorrelation(*this, outer, subquery).run(names);
   const NodePtr rows = bind_query(subquery.query, &outer.scope, outer.scope.origin, names, Bare::kUnbounded).node;
   Matches matches{rows, {}, column_exprs(first_fields(rows, names.size()))};

@@ -1,5 +1,6 @@
 #include "cql/bind/stage.hpp"
 
+#include "cql/bind/branches.hpp"
 #include "cql/bind/scope.hpp"
 #include "cql/references.hpp"
 #include "cql/synthesis.hpp"
@@ -23,9 +24,7 @@ Node* StageInput::add_argument(Node* argument, const ExprPtr& filter, const std:
   const bool is_constant =
       !contains(argument, [](const Node* node) { return levels_up(node) || is_parameter(node) || IsA(node, SubLink); });
   if (is_constant) return argument;
-  if (filter && engine::can_fail(value)) {
-    value = engine::make_expr(engine::Op::kCase, {filter, value, engine::null_expr(value->type)});
-  }
+  if (engine::can_fail(value)) value = null_unless(filter, value);
   add(std::move(value));
   fields_.back().type = type_of(argument);
   return make_column(fields_.size(), fields_.back().type.sql);

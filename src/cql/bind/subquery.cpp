@@ -1,7 +1,9 @@
 // Subqueries in expressions, as joins.
 #include "cql/bind/binder.hpp"
+#include "cql/bind/branches.hpp"
 #include "cql/synthesis.hpp"
 #include "engine/expression/comparison.hpp"
+#include "pg/fallback.hpp"
 
 extern "C" {
 #include <utils/fmgroids.h>
@@ -46,21 +48,31 @@ ExprPtr negated(const ExprPtr& value) { return make_expr(Op::kNot, {value}); }
 
 }  // namespace
 
-ExprPtr Binder::bind_sublink(Frame& frame, SubLink* link) {
+ExprPtr Binder::bind_sublink(Frame& frame, SubLink* link, const ExprPtr& guard) {
   const Query* query = subquery_of(link);
   const SubLinkType type = link->subLinkType;
-  const auto matches = type == ARRAY_SUBLINK ? std::nullopt : decorrelate(frame, query, output_names(query));
-  if (!matches) {
-    const Query* select = make_select({moved_down(as_node(link), 1)});
-    return engine::column_expr(apply(frame, select, {"subquery"}, false, "subquery").front());
-  }
+  const auto matches = type == ARRAY_SUBLINK ? std::nullopt : decorrelate(frame, query, output_names(query), guard);
+  if (!matches) return apply_sublink(frame, link, guard);
   switch (type) {
     case EXISTS_SUBLINK: return mark(frame, *matches, nullptr);
-    case ANY_SUBLINK: return mark(frame, *matches, bind_test(frame, link, matches->values));
-    case ALL_SUBLINK: return negated(mark(frame, *matches, negated(bind_test(frame, link, matches->values))));
+    case ANY_SUBLINK: return mark(frame, *matches, bind_test(frame, link, matches->values, guard));
+    case ALL_SUBLINK: return negated(mark(frame, *matches, negated(bind_test(frame, link, matches->values, guard))));
     case ROWCOMPARE_SUBLINK: return bind_test(frame, link, only_row(frame, *matches));
     default: return only_row(frame, *matches).front();
   }
+}
+
+ExprPtr Binder::apply_sublink(Frame& frame, const SubLink* link, const ExprPtr& guard) {
+  Exprs& parameters = frame.scope.parameters;
+  const size_t own_parameters = parameters.size();
+  Node* value = moved_down(as_node(link), 1);
+  if (guard) {
+    parameters.push_back(guard);
+    value = null_unless(pg::make_parameter(own_parameters, engine::boolean_type().sql), value);
+  }
+  const Fields results = apply(frame, make_select({value}), {"subquery"}, false, "subquery");
+  parameters.resize(own_parameters);
+  return engine::column_expr(results.front());
 }
 
 // Applies a whole term of WHERE or HAVING, if it is EXISTS, NOT EXISTS or IN. Those need no third truth value.
@@ -86,11 +98,13 @@ bool Binder::bind_semi_join(Frame& frame, Node* condition) {
 }
 
 // The comparison of an outer row with one of the subquery's, which has these values.
-ExprPtr Binder::bind_test(Frame& frame, const SubLink* link, const Exprs& values) {
+ExprPtr Binder::bind_test(Frame& frame, const SubLink* link, const Exprs& values, const ExprPtr& guard) {
+  const Resolver resolve = resolver(frame);
   return frame.scope.bind(link->testexpr, [&](Node* node) {
     const auto* column = DSMS_NODE_IF(Param, node);
-    return column != nullptr && column->paramkind == PARAM_SUBLINK ? values.at(column->paramid - 1)
-                                                                   : resolver(frame)(node);
+    if (column != nullptr && column->paramkind == PARAM_SUBLINK) return values.at(column->paramid - 1);
+    const ExprPtr value = resolve(node);
+    return value ? null_unless(guard, value) : nullptr;
   });
 }
 

@@ -1,14 +1,25 @@
 // Expressions over the rows of a frame. Each subquery in one is joined to the rows first.
 #include "cql/bind/binder.hpp"
+#include "cql/bind/branches.hpp"
 
 namespace dsms::cql {
 
 Resolver Binder::resolver(Frame& frame) {
-  return [this, &frame](Node* node) {
+  return [this, &frame, branches = Branches()](Node* node) mutable {
     if (ExprPtr value = frame.find(node)) return value;
-    if (auto* link = DSMS_NODE_IF(SubLink, node)) return frame.note(link, bind_sublink(frame, link));
+    if (auto* link = DSMS_NODE_IF(SubLink, node)) return resolve_sublink(frame, link, branches.guard_of(link));
+    branches.enter(node);
     return frame.scope.resolve(node);
   };
+}
+
+// A guarded value is known only with its guard, since the same subquery may also stand outside the branch.
+ExprPtr Binder::resolve_sublink(Frame& frame, SubLink* link, Node* guard) {
+  if (guard == nullptr) return frame.note(link, bind_sublink(frame, link, nullptr));
+  const Node* guarded = null_unless(guard, as_node(link));
+  if (ExprPtr value = frame.find(guarded)) return value;
+  const ExprPtr is_reached = bind_value(frame, guard);
+  return frame.note(guarded, null_unless(is_reached, bind_sublink(frame, link, is_reached)));
 }
 
 ExprPtr Binder::bind_value(Frame& frame, void* flattened) {
