@@ -121,6 +121,8 @@ SELECT dsms.register_query('q', 'SELECT ISTREAM(count(*)) FROM s [RANGE 1 HOUR S
 
 SELECT dsms.register_query('r', 'SELECT lead(v) OVER (ORDER BY ts) FROM s') \gset
 
+SELECT dsms.register_query('endless', 'SELECT array_agg(v) OVER (ORDER BY ts) FROM s') \gset
+
 DROP TABLE scratch;
 \i regress/leave.sql
 DROP ROLE regress_cql_reader;

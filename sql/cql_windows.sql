@@ -15,7 +15,10 @@ SELECT dsms.create_view('renamed', 'SELECT ts AS at, k, v FROM s') \gset
 
 \set running 'SELECT at, row_number() OVER w, rank() OVER w, lag(v) OVER w, lag(v, 2, -k) OVER w AS second, '
 \set running :running 'first_value(v) OVER (w ROWS 1 PRECEDING), sum(v) OVER w, count(*) FILTER (WHERE v > 15) OVER w, '
-\set running :running 'avg(v) OVER (w ROWS 2 PRECEDING), max(v) OVER (ORDER BY at RANGE ''1 s'' PRECEDING) '
+\set running :running 'avg(v) OVER (w ROWS 2 PRECEDING), max(v) OVER (ORDER BY at RANGE ''1 s'' PRECEDING), '
+\set running :running 'string_agg(v::text, k::text) FILTER (WHERE v <> 40) OVER (w ROWS 2 PRECEDING), array_agg(v) OVER w, '
+\set running :running 'sum(v * interval ''1 s'') OVER (ORDER BY at RANGE ''2 s'' PRECEDING) AS waited, last_value(v) OVER w, '
+\set running :running 'min(v) OVER (w RANGE ''1 day'' PRECEDING) '
 \set running :running 'FROM renamed WINDOW w AS (PARTITION BY k ORDER BY at)'
 
 SELECT count(dsms.register_query(name, cql)) FROM (VALUES

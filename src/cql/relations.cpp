@@ -86,7 +86,8 @@ bool Relations::gives_stream(const Query* query, const Node* item, const CteLeve
 bool Relations::has_only_running_calls(const Query* query, const CteLevel& level) {
   for (const WindowClause* window : pg::Elements<WindowClause>(query->windowClause)) {
     for (const WindowFunc* call : calls_over(window, query->targetList)) {
-      if (list_length(window->orderClause) != 1 || !running_call(call, window)) return false;
+      if (list_length(window->orderClause) != 1 || !(running_call(call, window) || hosted_call(call, window)))
+        return false;
       SortGroupClause* order = linitial_node(SortGroupClause, window->orderClause);
       Node* key = pg::call(get_sortgroupclause_expr, order, query->targetList);
       const bool ascends =

@@ -2,6 +2,7 @@
 #include "pg/version.hpp"
 
 extern "C" {
+#include <catalog/pg_type_d.h>
 #include <nodes/makefuncs.h>
 #include <nodes/nodeFuncs.h>
 #include <parser/parse_relation.h>
@@ -24,6 +25,30 @@ Node* make_not_null_test(Node* value) {
   test->nulltesttype = IS_NOT_NULL;
   test->location = -1;
   return as_node(test);
+}
+
+Node* make_record(const Nodes& values) {
+  RowExpr* record = pg::call([] { return makeNode(RowExpr); });
+  record->args = list_of(values);
+  record->row_typeid = RECORDOID;
+  record->row_format = COERCE_EXPLICIT_CALL;
+  record->location = -1;
+  for (size_t number = 1; number <= values.size(); ++number) {
+    append(record->colnames, pg::call([&] { return makeString(psprintf("f%zu", number)); }));
+  }
+  return as_node(record);
+}
+
+Node* make_field(Node* record, size_t number, const Node* like) {
+  return pg::call([&] {
+    FieldSelect* field = makeNode(FieldSelect);
+    field->arg = reinterpret_cast<Expr*>(record);
+    field->fieldnum = static_cast<AttrNumber>(number);
+    field->resulttype = exprType(like);
+    field->resulttypmod = exprTypmod(like);
+    field->resultcollid = exprCollation(like);
+    return as_node(field);
+  });
 }
 
 Node* make_reference(int range) {

@@ -10,6 +10,9 @@ namespace dsms::cql {
 Node* make_column(size_t number, const engine::SqlType& type);
 Node* make_null(const Node* like);
 Node* make_not_null_test(Node* value);
+// ROW(values), and its field `number`, from 1.
+Node* make_record(const Nodes& values);
+Node* make_field(Node* record, size_t number, const Node* like);
 Node* make_reference(int range);
 TargetEntry* make_target(Node* value, size_t number);
 // A call of a function that takes and gives nothing collatable.

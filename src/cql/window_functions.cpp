@@ -39,17 +39,25 @@ std::optional<int64_t> row_count_of(Node* expression) {
   return rows >= 0 && rows <= PG_INT32_MAX ? std::optional(rows) : std::nullopt;
 }
 
+enum class Fit : uint8_t { kExact, kAtLeast };
+
 // Days and months have no fixed length.
-std::optional<engine::Duration> length_of(Node* expression) {
+std::optional<engine::Duration> length_of(Node* expression, Fit fit) {
+  constexpr int64_t kLongestMonth = 31;
   const Const* literal = literal_of(expression);
   if (literal == nullptr || literal->consttype != INTERVALOID) return std::nullopt;
   const Interval* length = DatumGetIntervalP(literal->constvalue);
-  const bool is_fixed = length->month == 0 && length->day == 0;
-  return is_fixed && length->time >= 0 && length->time <= engine::kLongestDuration ? std::optional(length->time)
-                                                                                   : std::nullopt;
+  if (length->month < 0 || length->day < 0 || length->time < 0) return std::nullopt;
+  const int64_t days = length->month * kLongestMonth + length->day;
+  if (days > (fit == Fit::kExact ? 0 : engine::kLongestDuration / USECS_PER_DAY) ||
+      length->time > engine::kLongestDuration) {
+    return std::nullopt;
+  }
+  // One more day allows for changes to the time zone's offset.
+  return length->time + (days > 0 ? days + 1 : 0) * USECS_PER_DAY;
 }
 
-std::optional<OverCall> framed(OverCall::Kind kind, const WindowClause* window) {
+std::optional<OverCall> framed(OverCall::Kind kind, const WindowClause* window, Fit fit = Fit::kExact) {
   const int options = window->frameOptions;
   if ((options & FRAMEOPTION_END_CURRENT_ROW) == 0 || (options & (FRAMEOPTION_EXCLUSION | FRAMEOPTION_GROUPS)) != 0) {
     return std::nullopt;
@@ -60,7 +68,7 @@ std::optional<OverCall> framed(OverCall::Kind kind, const WindowClause* window) 
   if ((options & FRAMEOPTION_START_CURRENT_ROW) != 0) {
     start = 0;
   } else {
-    start = call.peers ? length_of(window->startOffset) : row_count_of(window->startOffset);
+    start = call.peers ? length_of(window->startOffset, fit) : row_count_of(window->startOffset);
   }
   return start ? std::optional(call) : std::nullopt;
 }
@@ -128,6 +136,13 @@ std::optional<OverCall> running_call(const WindowFunc* call, const WindowClause*
     case F_FIRST_VALUE: return framed(OverCall::Kind::kFirstValue, window);
     default: return native_aggregate_of(call) != nullptr ? framed(OverCall::Kind::kAggregate, window) : std::nullopt;
   }
+}
+
+std::optional<OverCall> hosted_call(const WindowFunc* call, const WindowClause* window) {
+  if (!call->winagg && call->winfnoid != F_FIRST_VALUE && call->winfnoid != F_LAST_VALUE) return std::nullopt;
+  std::optional<OverCall> hosted = framed(OverCall::Kind::kAggregate, window, Fit::kAtLeast);
+  if (hosted && !hosted->rows && !hosted->range) hosted->rows = kAllRows;
+  return hosted;
 }
 
 }  // namespace dsms::cql

@@ -1,6 +1,8 @@
 // SQL's window functions, those with OVER, as far as they can be told apart without a plan.
 #pragma once
 
+#include <limits>
+
 #include "cql/tree.hpp"
 #include "engine/operator/ranking.hpp"
 
@@ -18,5 +20,8 @@ bool frames_whole_partition(const WindowClause* window);
 // How the call runs on a stream that is in the window's order, but for its argument. Nothing if it would have to
 // revise a row's result, or has no native form.
 std::optional<engine::OverCall> running_call(const WindowFunc* call, const WindowClause* window);
+// The same for a call that PostgreSQL computes. Its frame is at least as long as the window's.
+std::optional<engine::OverCall> hosted_call(const WindowFunc* call, const WindowClause* window);
+constexpr int64_t kAllRows = std::numeric_limits<int64_t>::max();
 
 }  // namespace dsms::cql

@@ -4,10 +4,16 @@
 #include <algorithm>
 
 #include "cql/bind/binder.hpp"
+#include "cql/bind/branches.hpp"
 #include "cql/bind/stage.hpp"
 #include "cql/synthesis.hpp"
 #include "cql/window_functions.hpp"
 #include "engine/expression/comparison.hpp"
+#include "engine/operator/hosted_aggregate.hpp"
+
+extern "C" {
+#include <catalog/pg_type_d.h>
+}
 
 namespace dsms::cql {
 
@@ -44,6 +50,47 @@ void add_windows(Query* select, const std::vector<const WindowClause*>& windows,
     append(select->windowClause, own);
   }
   select->hasWindowFuncs = true;
+}
+
+// A stream's frame keeps one value of each row, so a call's arguments go into a record, which is NULL for the rows that
+// its FILTER leaves out. Returns that, and has the call read it as the first column.
+Node* pack_arguments(WindowFunc* call) {
+  Node* record = make_column(1, {RECORDOID, -1, InvalidOid});
+  Nodes packed;
+  for (int place = 0; place < list_length(call->args); ++place) {
+    void*& argument = list_nth_cell(call->args, place)->ptr_value;
+    if (IsA(argument, Const)) continue;
+    packed.push_back(static_cast<Node*>(argument));
+    argument = make_field(record, packed.size(), packed.back());
+  }
+  if (call->aggfilter == nullptr) return make_record(packed);
+  Node* filter = as_node(std::exchange(call->aggfilter, reinterpret_cast<Expr*>(make_not_null_test(record))));
+  return null_unless(filter, make_record(packed));
+}
+
+// For a call whose arguments are packed, on an input of that record and the time.
+engine::AggregateFunctionPtr hosted_aggregate(WindowFunc* call, const WindowClause* window, const Fields& input) {
+  call->winref = 1;
+  Query* select = make_select({as_node(call)}, pg::input_entry(0, input));
+  // The rows come in order, and only a RANGE needs to read their time.
+  WindowClause* own = copy_of(window);
+  Nodes order;
+  if ((window->frameOptions & FRAMEOPTION_RANGE) != 0) {
+    order.push_back(make_column(2, input[1].type.sql));
+  } else {
+    own->orderClause = NIL;
+  }
+  add_windows(select, {own}, order);
+  return std::make_shared<engine::HostedAggregate>(
+      pg::make_procedure({.query = select, .inputs = {input}, .text = function_name(call->winfnoid)}), type_of(call));
+}
+
+void advise_on_endless_frame(const Origin& origin, const WindowFunc* call) {
+  pg::report(NOTICE, origin.at(call->location,
+                               pg::Error(ERRCODE_SUCCESSFUL_COMPLETION,
+                                         fmt::format("this query keeps all of the stream's rows, to compute {}()",
+                                                     function_name(call->winfnoid)))
+                                   .hint("Give the frame a start, such as ROWS 100 PRECEDING.")));
 }
 
 // All the columns that the rest of the SELECT reads. Each value that it reads is known afterwards.
@@ -124,7 +171,17 @@ void Binder::bind_running_calls(Frame& frame, const WindowClause* window, const 
     return column_expr(results.emplace_back(std::move(result)));
   };
   for (WindowFunc* function : calls) {
-    OverCall call = running_call(function, window).value();
+    const std::optional<OverCall> native = running_call(function, window);
+    OverCall call = native ? *native : hosted_call(function, window).value();
+    if (!native) {
+      if (options_.advise && call.rows == kAllRows) advise_on_endless_frame(frame.scope.origin, function);
+      WindowFunc* packed = copy_of(function);
+      call.call.argument = bind_value(frame, pack_arguments(packed));
+      call.call.function =
+          hosted_aggregate(packed, window, {builder_.field(call.call.argument), frame.rows.time.value()});
+      frame.note(function, add(call, builder_.field(function_name(function->winfnoid), type_of(function))));
+      continue;
+    }
     if (call.kind == OverCall::Kind::kAggregate) {
       const AddAggregate add_part = [&](const engine::AggregateCall& part) {
         call.call = part;

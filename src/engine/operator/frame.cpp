@@ -1,6 +1,9 @@
 #include "engine/operator/frame.hpp"
 
+#include <algorithm>
+
 #include "engine/operator/fields.hpp"
+#include "engine/operator/hosted_aggregate.hpp"
 
 namespace dsms::engine {
 
@@ -96,6 +99,8 @@ class Sliding : public Frame {
   const RowStore& values() const { return values_; }
   const Queue& queue(RowId partition) const { return queues_[partition]; }
   RowId partition_of(RowId id) const { return static_cast<RowId>(members_[id].partition); }
+  Time time_of(RowId id) const { return members_[id].time; }
+  void collect(RowId partition, Selection& ids) const { in_queue_.collect(queues_[partition].rows, ids); }
   RowIds left() const { return left_; }
 
  private:
@@ -196,10 +201,77 @@ class Aggregated final : public Sliding {
   Touched read_;  // the partitions of the wave
 };
 
+// One call of the host for each partition that has new rows, on those and the ones that it has kept.
+class Hosted final : public Sliding {
+ public:
+  Hosted(const OverCall& call, const Fields& fields, const HostedAggregate& function)
+      : Sliding(call, fields), function_(function) {}
+
+  ColumnPtr advance(const FrameInput& input, Touched& emptied, Failures& failures) override {
+    const Selection ids = store(input);
+    Selection by_partition = row_range(0, ids.size());
+    std::ranges::stable_sort(by_partition, {}, [&](RowId row) { return input.partitions[row]; });
+    Selection members;
+    Selection ends;
+    Vector<Place> places(ids.size());
+    for (const RowId row : by_partition) {
+      if (members.empty() || partition_of(members.back()) != input.partitions[row]) {
+        collect(input.partitions[row], members);
+        ends.push_back(0);
+      }
+      places[row] = {ends.size() - 1, members.size()};
+      members.push_back(ids[row]);
+      ends.back() = static_cast<RowId>(members.size());
+    }
+    ColumnPtr results = results_at(places, {with_times(members), ends}, failures);
+    for (const RowId id : ids) enter(id);
+    settle(emptied);
+    return results;
+  }
+
+ private:
+  struct Place {
+    size_t call = 0;
+    size_t row = 0;  // among those of all calls
+  };
+
+  Batch with_times(RowIds ids) const {
+    auto times = make_column(Storage::kInt64, ids.size());
+    for (size_t row = 0; row < ids.size(); ++row) times->set(row, time_of(ids[row]));
+    Batch rows = values().gather(ids);
+    rows.add(times);
+    return rows;
+  }
+
+  ColumnPtr results_at(std::span<const Place> places, const Portions& input, Failures& failures) const {
+    Failures failed_calls;
+    const Portions output = function_.procedure().run({&input, 1}, input.ends.size(), failed_calls);
+    Vector<const Failure*> failure_of(input.ends.size());
+    for (const Failure& failure : failed_calls) failure_of[failure.row] = &failure;
+    const Storage storage = function_.result_type().storage;
+    const ColumnPtr null = null_column(storage, 1);
+    auto results = make_column(storage, 0);
+    for (const auto [call, row] : places) {
+      if (const Failure* failure = failure_of[call]) {
+        failures.emplace_back(*failure).row = static_cast<RowId>(results->size());
+        results->append(*null, 1);
+      } else {
+        const auto result = static_cast<RowId>(output.begin(call) + row - input.begin(call));
+        results->append(output.rows.column(0), RowIds(&result, 1));
+      }
+    }
+    return results;
+  }
+
+  const HostedAggregate& function_;
+};
+
 }  // namespace
 
 std::unique_ptr<Frame> make_frame(const OverCall& call, const Fields& fields) {
   if (call.kind == OverCall::Kind::kNumber) return std::make_unique<Numbers>(call.numbering);
+  if (const auto* hosted = dynamic_cast<const HostedAggregate*>(call.call.function.get()))
+    return std::make_unique<Hosted>(call, fields, *hosted);
   if (call.kind == OverCall::Kind::kAggregate) return std::make_unique<Aggregated>(call, fields);
   return std::make_unique<Earliest>(call, fields);
 }
