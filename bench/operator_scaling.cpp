@@ -211,6 +211,30 @@ class Queries : public QueryBuilder {
   engine::AggregateFunctionPtr max_ = extreme_function("max", engine::integer_type(), engine::Extreme::kGreatest);
 };
 
+// What it costs to close an instant of a small query that few rows reach.
+double nanoseconds_per_instant(int instants_per_row) {
+  constexpr int kInstants = 1000000;
+  QueryBuilder builder;
+  const NodePtr rows = QueryBuilder::window(builder.stream(0), range_spec(1));
+  const Plan plan = optimise(
+      builder.query(builder.rstream(builder.aggregate(rows, {}, {{engine::count_function(), nullptr, false}}))));
+  Discard host;
+  const auto dataflow = instantiate(plan, host);
+  engine::Feed& feed = dataflow->feed(0);
+  const std::clock_t start = std::clock();
+  for (Time second = 0; second < kInstants; ++second) {
+    if (second % instants_per_row == 0) {
+      Batch row(1);
+      row.add(filled_column(engine::Storage::kInt64, 1, second * kSecond));
+      feed.push(row);
+    }
+    feed.advance((second + 1) * kSecond);
+    while (dataflow->step()) {
+    }
+  }
+  return 1e9 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / kInstants;
+}
+
 void report(std::string_view wanted) {
   fmt::print("Nanoseconds for a row, in windows of {} and {} rows\n", kShortWindow * kRowsPerSecond,
              10 * kShortWindow * kRowsPerSecond);
@@ -229,6 +253,9 @@ void report(std::string_view wanted) {
     }
     fmt::print("\n");
   }
+  if (std::string_view("instant").find(wanted) == std::string_view::npos) return;
+  fmt::print("Nanoseconds for an instant of a count: {:.0f} with a row, {:.0f} with none\n", nanoseconds_per_instant(1),
+             nanoseconds_per_instant(1000));
 }
 
 }  // namespace

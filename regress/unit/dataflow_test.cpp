@@ -77,6 +77,43 @@ TEST_F(Dataflows, MakesALimitOfAFilterOnTheRowNumber) {
   EXPECT_EQ(lines[1].name + ": " + lines[1].detail, "Top-K: row_number limit 2");
 }
 
+TEST_F(Dataflows, RanksBeforeJoiningATotal) {
+  const NodePtr rows = window(stream(0), range_spec(3));
+  const NodePtr total = aggregate(table(), {}, {count_});
+  const NodePtr both = join({JoinKind::kInner, engine::boolean_expr(true)}, rows, total);
+  const NodePtr top = extended(TopK{{}, {{rows->fields[2].id}}, 0, 2}, {both}, {engine::bigint_type()});
+  EXPECT_EQ(operators(top),
+            "Relation Output, Top-K, Nested Loop Join, Top-K, Range Window, Stream Scan, Aggregate, Table Scan");
+}
+
+TEST_F(Dataflows, PairsOnlyRowsWithNullsForAnInOfTwoColumns) {
+  const std::array sides{window(stream(0), range_spec(3)), table()};
+  const auto equal = [&](size_t i) { return make_expr(Op::kEqual, {column(sides[0], i + 1), column(sides[1], i)}); };
+  const Join in{JoinKind::kMark, engine::boolean_expr(true), {}, engine::conjunction({equal(0), equal(1)})};
+  EXPECT_EQ(operators(join(in, sides[0], sides[1])),
+            "Relation Output, Compute, Hash Mark Join, Nested Loop Mark Join, Hash Mark Join, Range Window, Compute, "
+            "Stream Scan, Table Scan, Filter, Table Scan, Compute, Table Scan");
+}
+
+TEST_F(Dataflows, KeepsAJoinedWindowOnceAlsoAfterARestore) {
+  const std::array sides{window(stream(0), range_spec(1000)), table()};
+  Runner run(planned(
+      join({JoinKind::kInner, make_expr(Op::kEqual, {column(sides[0], 1), column(sides[1], 0)})}, sides[0], sides[1])));
+  constexpr int kSeconds = 20;
+  constexpr int kRows = 2000;
+  for (int second = 0; second < kSeconds; ++second) {
+    Rows rows;
+    for (int k = 0; k < kRows; ++k) rows.push_back({second * kSecond + k, k, k, (0x0a000000LL + k) * 256 + 32});
+    run.send(0, rows);
+    run.dataflow().feed(0).advance((second + 1) * kSecond);
+    run.catch_up();
+  }
+  // A row packs into 10 bytes, from 34.
+  EXPECT_LT(run.dataflow().memory().bytes(), kSeconds * kRows * 16);
+  run.restart();
+  EXPECT_LT(run.dataflow().memory().bytes(), kSeconds * kRows * 16);
+}
+
 TEST_F(Dataflows, DoesNotDoubleAPlanWithoutEnd) {
   NodePtr rows = stream(0);
   NodePtr marked = table();

@@ -208,7 +208,7 @@ TEST(Evaluator, RowsLeaveWithTheOutcomeThatTheyCameWith) {
 TEST(Expr, SubstitutionReachesIntoForeignCalls) {
   const ExprPtr a = column_expr({1, "a", bigint_type()});
   const ExprPtr call = call_expr(Op::kForeign, std::make_shared<Ticket>(), bigint_type(), {a});
-  const ExprPtr half =
+  ExprPtr half =
       arithmetic_expr(Arithmetic::kDivide, bigint_type(), {column_expr({2, "b", bigint_type()}), bigint_expr(2)});
   const ExprPtr moved = substitute(call, [&](ColumnId) { return half; });
   EXPECT_EQ(to_text(moved), "postgres[ticket((b / 2), '$1')]");

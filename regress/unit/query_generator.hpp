@@ -59,6 +59,12 @@ class Checksum final : public engine::Procedure {
   }
 };
 
+class Backwards final : public engine::Ordering {
+  int compare(const void* left, const void* right) const override {
+    return *static_cast<const int32_t*>(right) - *static_cast<const int32_t*>(left);
+  }
+};
+
 // Every node that it makes has an integer column.
 class Generator : public QueryBuilder {
  public:
@@ -88,7 +94,7 @@ class Generator : public QueryBuilder {
       case 5:
       case 6: return grouped(relation(depth - 1));
       case 7: return with_grouping_sets(relation(depth - 1));
-      case 8: return ranked(computed(relation(depth - 1)));
+      case 8: return ranked(computed(dice_.one_in(2) ? relation(depth - 1) : crossed(depth - 1)));
       case 9:
         return combined(SetOperation{static_cast<SetOperation::Kind>(dice_.below(2)), dice_.one_in(2)},
                         computed(relation(depth - 1)), computed(relation_or_table(depth - 1)));
@@ -109,10 +115,18 @@ class Generator : public QueryBuilder {
   }
 
   ExprPtr number(const Fields& fields) {
-    const ExprPtr value = column_of(fields, Storage::kInt32);
+    ExprPtr value = column_of(fields, Storage::kInt32);
     if (!dice_.one_in(4)) return value;
     return dice_.one_in(2) ? arithmetic_expr(Arithmetic::kBitAnd, value->type, {value, integer(1)})
                            : make_expr(Op::kCoalesce, {value, integer(2)});
+  }
+
+  // The same number, in a type that has an order of its own.
+  ExprPtr backwards(const ExprPtr& value) {
+    engine::Expr retyped = *make_expr(Op::kCoalesce, {value});
+    retyped.type.sql.collation = 1;
+    retyped.type.ordering = backwards_;
+    return std::make_shared<engine::Expr>(retyped);
   }
 
   ExprPtr term(const Fields& left, const Fields& right, bool may_fail) {
@@ -124,6 +138,8 @@ class Generator : public QueryBuilder {
     switch (dice_.below(7)) {
       case 0: return comparison_expr(engine::Comparison::kLess, value, integer(3));
       case 1:
+        return comparison_expr(static_cast<engine::Comparison>(dice_.below(4)), backwards(value),
+                               backwards(number(right)));
       case 3: return comparison_expr(static_cast<engine::Comparison>(dice_.below(4)), value, number(right));
       case 2: return make_expr(Op::kNotDistinct, {value, number(right)});
       default: return make_expr(Op::kEqual, {value, number(right)});
@@ -143,8 +159,9 @@ class Generator : public QueryBuilder {
     }
     Join op{kind, conjunction(terms)};
     if (kind == JoinKind::kMark && dice_.one_in(2)) {
-      op.test = terms.back();
-      op.condition = conjunction(Exprs(terms.begin(), terms.end() - 1));
+      const auto first_tested = terms.begin() + dice_.below(terms.size());
+      op.test = conjunction(Exprs(first_tested, terms.end()));
+      op.condition = conjunction(Exprs(terms.begin(), first_tested));
     }
     const ExprPtr address = column_of(left->fields, Storage::kInet);
     const ExprPtr network = column_of(right->fields, Storage::kInet);
@@ -155,6 +172,11 @@ class Generator : public QueryBuilder {
     }
     if (kind != JoinKind::kInner || op.longest || dice_.one_in(2)) return join(op, left, right);
     return make_filter(make_join({kind, engine::boolean_expr(true)}, left, right), terms);
+  }
+
+  NodePtr crossed(int depth) {
+    const std::array sides{relation(depth), relation_or_table(0)};
+    return join({static_cast<JoinKind>(dice_.below(8)), engine::boolean_expr(true)}, sides[0], sides[1]);
   }
 
   NodePtr lookup(int depth) {
@@ -274,6 +296,7 @@ class Generator : public QueryBuilder {
   }
 
   Dice& dice_;
+  const std::shared_ptr<const engine::Ordering> backwards_ = std::make_shared<Backwards>();
   const engine::AggregateFunctionPtr greatest_ =
       extreme_function("max", engine::integer_type(), engine::Extreme::kGreatest);
 };

@@ -95,6 +95,12 @@ TEST_F(RandomQuery, WithOneRowBatchesAndOneHashValue) {
   check_seeds(200000, 200, optimise);
 }
 
+// With batches so small, a window packs all but single rows.
+TEST_F(RandomQuery, PackedAndRestored) {
+  engine::tuning.batch_rows = 8;
+  check_seeds(400000, 150, optimise, true);
+}
+
 TEST_F(RandomQuery, RestoredAfterEveryStep) { check_seeds(300000, 200, optimise, true); }
 
 }  // namespace

@@ -107,12 +107,13 @@ class Reference {
     if (window.spec.session_gap) return sessions(window, node)[instant];
     const Time end = window_end(window.spec, instant);
     const Time first = window.spec.range ? end - window.spec.range->time : lifetime(node).first;
-    const Rows rows = in_time_order(node, window.time, first, end - kSecond);
+    Rows rows = in_time_order(node, window.time, first, end - kSecond);
     if (!window.spec.rows) return rows;
     std::map<Row, int64_t> newer;
     Rows kept;
-    for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-      if (newer[picked(*row, node.fields, window.partition)]++ < *window.spec.rows) kept.push_back(*row);
+    std::ranges::reverse(rows);
+    for (const Row& row : rows) {
+      if (newer[picked(row, node.fields, window.partition)]++ < *window.spec.rows) kept.push_back(row);
     }
     return kept;
   }
@@ -120,6 +121,7 @@ class Reference {
   template <typename Op>
   Rows compute(const Op& op, const Node& node, Time instant) {
     std::vector<Rows> inputs;
+    inputs.reserve(node.inputs.size());
     for (const NodePtr& input : node.inputs) inputs.push_back(at(input, instant));
     return by_definition(op, node, inputs);
   }

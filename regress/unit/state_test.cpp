@@ -5,6 +5,7 @@
 
 #include "engine/data/archive.hpp"
 #include "engine/data/tuning.hpp"
+#include "engine/expression/expr.hpp"
 #include "engine/state/row_bag.hpp"
 
 namespace dsms::engine {
@@ -61,6 +62,50 @@ TEST(RowTable, TellsZeroFromMinusZeroOnlyIfAsked) {
     table.find_or_insert(one_value(Storage::kFloat64, 0.0));
     EXPECT_EQ(table.find(one_value(Storage::kFloat64, -0.0))[0], sameness == Sameness::kSql ? 0 : kNoRow);
   }
+}
+
+// Packs the values, with and without a NULL, and reads them back after a restore.
+template <typename T>
+void expect_packing_to_keep(Storage storage, const std::vector<T>& values) {
+  for (const bool with_null : {false, true}) {
+    auto column = make_column(storage, values.size());
+    std::ranges::copy(values, column->template values<T>());
+    if (with_null) column->set_null(1);
+    Batch rows(values.size());
+    rows.add(column);
+    std::string saved;
+    Archive(&saved).exchange(rows.packed());
+    const Batch restored = Archive(std::string_view(saved)).exchange(Batch());
+    EXPECT_TRUE(same_values(restored.select({2, 1}).column(0), rows.select({2, 1}).column(0)));
+    EXPECT_TRUE(same_values(restored.column(0), *column));
+  }
+}
+
+TEST(PackedColumn, KeepsValuesAtTheEdgeOfEachWidth) {
+  for (const int32_t spread : {0, 255, 256, 65535, 65536, INT32_MAX})
+    expect_packing_to_keep<int32_t>(Storage::kInt32, {-7, -7, spread - 7});
+  expect_packing_to_keep<int32_t>(Storage::kInt32, {INT32_MIN, 0, INT32_MAX});
+  for (const int64_t spread : {int64_t{UINT32_MAX}, int64_t{UINT32_MAX} + 1})
+    expect_packing_to_keep<int64_t>(Storage::kInt64, {INT64_MAX - spread, INT64_MAX, INT64_MAX});
+  expect_packing_to_keep<int64_t>(Storage::kInt64, {INT64_MIN, 0, INT64_MAX});
+  expect_packing_to_keep<Inet>(Storage::kInet, {{{239, 255, 255, 255}, 4, 32},
+                                                {{}, 4, 32},
+                                                {{240}, 4, 32},
+                                                {{10, 1, 2, 3}, 4, 32},
+                                                {{10}, 4, 8},
+                                                {{10}, 6, 32},
+                                                {{255, 255, 255, 255}, 4, 32}});
+}
+
+TEST(Archive, SpillsTheSameBytesAsItWouldHold) {
+  std::vector<std::string> parts(12, std::string(1 << 20, 'x'));
+  std::string whole;
+  Archive{&whole}(parts);
+  std::string spilled;
+  std::string rest;
+  Archive(&rest, [&](std::string& bytes) { spilled += std::exchange(bytes, {}); })(parts);
+  EXPECT_LT(rest.size(), whole.size() / 2);
+  EXPECT_TRUE(spilled + rest == whole);
 }
 
 TEST(RowBuffer, KeepsOrderAndWeights) {

@@ -17,7 +17,9 @@ Input& Dataflow::add_stream() {
 }
 
 Input& Dataflow::add_table(const Fields& fields) {
-  return *inputs_.emplace_back(std::make_unique<TableInput>(*context_, types_of(fields)));
+  auto table = std::make_unique<TableInput>(*context_, types_of(fields));
+  tables_.push_back(table.get());
+  return *inputs_.emplace_back(std::move(table));
 }
 
 void Dataflow::set_root(std::unique_ptr<Operator> root) {
@@ -33,6 +35,7 @@ void Dataflow::change_table(size_t input, const Batch& rows) {
 
 bool Dataflow::step() {
   if (finished_) return false;
+  if (previews_ && !started_) preview();
   root_->look_ahead();
   const Time next = next_work();
   const Time clock = clock_instant();
@@ -75,14 +78,25 @@ void Dataflow::move_to(Time instant) {
   context_->host.advance(instant);
 }
 
+// Evaluates an instant just before the first for which rows may come.
+void Dataflow::preview() {
+  const Time now = context_->now;
+  const Time end = std::min(root_->lifetime().first, clock_instant());
+  const auto has_changes = [&](const auto& input) { return input->wake() <= now; };
+  if (end == kBeginning || (has_previewed_ && std::ranges::none_of(inputs_, has_changes))) return;
+  has_previewed_ = true;
+  context_->now = (end != kNever ? end : std::max(now, kUnixEpoch)) - context_->tick;
+  open();
+  close();
+  context_->now = now;
+}
+
 void Dataflow::open() {
   if (context_->phase != Phase::kWaiting) return;
   context_->phase = Phase::kOpen;
   for (Operator* op : operators_) op->run_open();
   // Tables go first, so that a join has no rows of this instant to revise.
-  for (const auto& input : inputs_) {
-    if (dynamic_cast<TableInput*>(input.get()) != nullptr) input->release();
-  }
+  for (TableInput* table : tables_) table->release();
   for (const auto& [number, stream] : streams_) stream->release();
 }
 
@@ -126,7 +140,7 @@ std::vector<OperatorStatistics> Dataflow::statistics() const {
 }
 
 void Dataflow::persist(Archive& archive) {
-  archive(started_, finished_, context_->now, context_->phase);
+  archive(has_previewed_, started_, finished_, context_->now, context_->phase);
   {
     const PersistCharge charge(archive, context_->memory);
     for (const auto& input : inputs_) input->persist(archive);

@@ -12,6 +12,8 @@ namespace dsms::engine {
 
 // A stream, or a relation that changes with time. The first column of each batch is the rows' time, and no row is
 // before the clock. A stream's rows have no weights; a relation's are changes.
+// Before it begins, a relation may have changes whose time is kBeginning. They take effect at the oldest open instant,
+// and do not start time.
 class Feed {
  public:
   virtual ~Feed() = default;
@@ -48,6 +50,7 @@ struct Context;
 class Input;
 class Operator;
 class StreamInput;
+class TableInput;
 
 // Inputs are numbered as in the plan. After an exception the state is undefined, and the dataflow must be dropped.
 class Dataflow {
@@ -65,6 +68,10 @@ class Dataflow {
   Feed& feed(size_t input);
   // Rows of a stored table, with weights and no time column. They take effect at the oldest open instant.
   void change_table(size_t input, const Batch& rows);
+
+  // For a relation that others read, since their first instant may come before its own. Until it begins, steps give the
+  // host what it holds while its windows are empty.
+  void enable_preview() { previews_ = true; }
 
   // Closes the next instant at which there is work, if the clocks allow. Returns false if there is no more to do, and
   // the host's clock then is as late as it can be.
@@ -89,14 +96,18 @@ class Dataflow {
   Time next_work() const;
   Time clock_instant() const;
   void move_to(Time instant);
+  void preview();
   void open();
   void close();
 
   std::unique_ptr<Context> context_;
   std::vector<std::unique_ptr<Input>> inputs_;
   std::vector<std::pair<size_t, StreamInput*>> streams_;  // with their numbers
+  std::vector<TableInput*> tables_;
   std::unique_ptr<Operator> root_;
   std::vector<Operator*> operators_;  // each before its inputs
+  bool previews_ = false;
+  bool has_previewed_ = false;
   bool started_ = false;
   bool finished_ = false;
 };

@@ -15,6 +15,7 @@ struct Label {
 template <typename Elements, typename Text>
 std::string listed(const Elements& elements, Text text) {
   std::vector<std::string> texts;
+  texts.reserve(elements.size());
   for (const auto& element : elements) texts.push_back(std::invoke(text, element));
   return fmt::format("{}", fmt::join(texts, ", "));
 }

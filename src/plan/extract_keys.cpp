@@ -23,6 +23,9 @@ Exprs choose_keys(const Exprs& terms, const Fields& left, const Fields& right) {
   return !terms.empty() && key_side(terms[0], left, right) ? Exprs{terms[0]} : Exprs{};
 }
 
+// Whether equal values tie in some order that the engine knows.
+bool has_order(const engine::Type& type) { return type.ordering || !type.equality; }
+
 NodePtr extract_from_join(const NodePtr& node, ColumnMaker& maker) {
   const Fields& left = node->inputs[0]->fields;
   const Fields& right = node->inputs[1]->fields;
@@ -62,6 +65,10 @@ NodePtr extract_from_over(const NodePtr& node, ColumnMaker& maker) {
 
 }  // namespace
 
+bool has_key_operator(const ExprPtr& term) {
+  return term->op == Op::kEqual || term->op == Op::kNotDistinct || term->op == Op::kWithin;
+}
+
 std::optional<size_t> first_side(const ExprPtr& term, const Fields& left, const Fields& right) {
   const Exprs& arguments = term->arguments;
   if (arguments.size() != 2 || columns_of(arguments[0]).empty() || columns_of(arguments[1]).empty())
@@ -73,8 +80,7 @@ std::optional<size_t> first_side(const ExprPtr& term, const Fields& left, const 
 }
 
 std::optional<size_t> key_side(const ExprPtr& term, const Fields& left, const Fields& right) {
-  if (term->op != Op::kEqual && term->op != Op::kNotDistinct && term->op != Op::kWithin) return std::nullopt;
-  return first_side(term, left, right);
+  return has_key_operator(term) ? first_side(term, left, right) : std::nullopt;
 }
 
 std::array<engine::RangeEnds, 2> ranges_of(const Node& node) {
@@ -87,7 +93,7 @@ std::array<engine::RangeEnds, 2> ranges_of(const Node& node) {
   for (const ExprPtr& term : terms) {
     const auto comparison = engine::comparison_of(term);
     const auto first = first_side(term, node.inputs[0]->fields, node.inputs[1]->fields);
-    if ((!comparison && term->op != Op::kEqual) || !first || !can_end_range(term->arguments[0]->type)) continue;
+    if (!first || (!comparison && (term->op != Op::kEqual || !has_order(term->arguments[0]->type)))) continue;
     for (size_t lesser = 0; lesser < 2; ++lesser) {
       const size_t side = *first ^ lesser;
       if (ranges[side].low || (comparison && (*comparison <= engine::Comparison::kLessOrEqual) != (lesser == 0)))

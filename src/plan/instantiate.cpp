@@ -41,6 +41,7 @@ bool expires_in_order(const NodePtr& node) {
 
 std::vector<Fields> input_fields(const Node& node) {
   std::vector<Fields> fields;
+  fields.reserve(node.inputs.size());
   for (const NodePtr& input : node.inputs) fields.push_back(input->fields);
   return fields;
 }

@@ -59,33 +59,54 @@ NodePtr lower_grouping_sets(const NodePtr& node, ColumnMaker& maker) {
   return make_projection(make_node({std::move(aggregate), {copies}, fields, Edge::kRelation}), node->fields);
 }
 
-// Where the test is NULL. If that depends only on whether a value of the second input is, the join keeps just that.
-ExprPtr unknown_test(const ExprPtr& test, const NodePtr& node, Extension& right) {
-  const auto is_null = [](const ExprPtr& value) { return make_expr(Op::kIsNull, {value}); };
-  const ExprPtr& plain = test->op == Op::kNot ? test->arguments[0] : test;
-  const auto first = first_side(plain, node->inputs[0]->fields, node->inputs[1]->fields);
-  const bool strict = plain->op == Op::kEqual || plain->op == Op::kWithin || engine::comparison_of(plain);
-  if (!first || !strict || can_fail(plain->arguments[1 - *first])) return is_null(test);
-  return make_expr(Op::kOr,
-                   {is_null(plain->arguments[*first]), right.column_for(is_null(plain->arguments[1 - *first]))});
+ExprPtr is_null(const ExprPtr& value) { return make_expr(Op::kIsNull, {value}); }
+
+ExprPtr any_of(Exprs terms) { return terms.size() == 1 ? terms[0] : make_expr(Op::kOr, std::move(terms)); }
+
+// If the test is made of comparisons between the join's inputs, gives each input's tests for a NULL operand.
+bool find_null_operands(const ExprPtr& test, const NodePtr& node, std::array<Exprs, 2>& nulls) {
+  if (test->op == Op::kNot || test->op == Op::kAnd || test->op == Op::kOr) {
+    return std::ranges::all_of(test->arguments,
+                               [&](const ExprPtr& term) { return find_null_operands(term, node, nulls); });
+  }
+  const auto first = first_side(test, node->inputs[0]->fields, node->inputs[1]->fields);
+  const bool strict = test->op == Op::kEqual || test->op == Op::kWithin || engine::comparison_of(test);
+  if (!first || !strict) return false;
+  for (size_t side = 0; side < 2; ++side) nulls[side].push_back(is_null(test->arguments[side ^ *first]));
+  return true;
 }
 
-// One mark for a match that passes the test, and one for a match that leaves it unknown.
+// Conditions, one of which holds just where the test is NULL, and each of which a join can test on few pairs.
+std::vector<Exprs> unknown_cases(const ExprPtr& test, const NodePtr& node, Extension& right) {
+  std::array<Exprs, 2> nulls;
+  if (!find_null_operands(test, node, nulls) || std::ranges::any_of(nulls[1], engine::can_fail))
+    return {{is_null(test)}};
+  // Of the second input's values, the join then keeps only whether they are NULL.
+  if (nulls[0].size() == 1) return {{any_of({nulls[0][0], right.column_for(nulls[1][0])})}};
+  if (can_fail(test)) return {{is_null(test)}};
+  // The first becomes a filter. The second becomes a key, which rows with no NULL do not find.
+  const ExprPtr left_has_null = make_expr(Op::kEqual, {any_of(nulls[0]), right.column_for(engine::boolean_expr(true))});
+  return {{any_of(nulls[1]), is_null(test)}, {left_has_null, is_null(test)}};
+}
+
+// One mark for a match that passes the test, and others for a match that leaves it unknown.
 NodePtr lower_test(const NodePtr& node, ColumnMaker& maker) {
   const Join& join = *as<Join>(node);
-  const auto mark = [&](const NodePtr& left, const NodePtr& right, const ExprPtr& term, const char* name) {
-    return make_join({JoinKind::kMark, conjunction(followed_by(conjuncts(join.condition), {term}))}, left, right,
-                     {maker.make(name, engine::boolean_type())});
+  NodePtr marked = node->inputs[0];
+  const auto mark = [&](const NodePtr& right, const Exprs& terms, const char* name) {
+    marked = make_join({JoinKind::kMark, conjunction(followed_by(conjuncts(join.condition), terms))}, marked, right,
+                       {maker.make(name, engine::boolean_type())});
+    return column_expr(marked->fields.back());
   };
-  const NodePtr passed = mark(node->inputs[0], node->inputs[1], join.test, "any true");
+  const ExprPtr passed = mark(node->inputs[1], conjuncts(join.test), "any true");
   Extension right(node->inputs[1], maker);
-  const ExprPtr unknown = unknown_test(join.test, node, right);
-  const NodePtr both = mark(passed, right.finish(), unknown, "any NULL");
+  Exprs unknown;
+  for (const Exprs& terms : unknown_cases(join.test, node, right))
+    unknown.push_back(mark(right.finish(), terms, "any NULL"));
   Exprs values = columns_for(node->inputs[0]->fields);
-  values.push_back(make_expr(
-      Op::kCase, {column_expr(passed->fields.back()), engine::boolean_expr(true), column_expr(both->fields.back()),
-                  null_expr(engine::boolean_type()), engine::boolean_expr(false)}));
-  return make_compute(both, std::move(values), node->fields);
+  values.push_back(make_expr(Op::kCase, {passed, engine::boolean_expr(true), any_of(unknown),
+                                         null_expr(engine::boolean_type()), engine::boolean_expr(false)}));
+  return make_compute(marked, std::move(values), node->fields);
 }
 
 // A match stands unless a second copy of the second input has one with a longer network.
@@ -115,7 +136,7 @@ NodePtr lower(const NodePtr& root, ColumnMaker& maker) {
     if (as<GroupingSets>(node)) return lower_grouping_sets(node, maker);
     const auto* join = as<Join>(node);
     if (join == nullptr || (!join->test && !join->longest)) return node;
-    // Both read their second input twice, so nesting them doubles the plan at each level.
+    // Both read their second input more than once, so nesting them multiplies the plan at each level.
     if (size_of(node->inputs[1]) > kLargestCopiedInput) throw std::length_error("query has too many nested subqueries");
     return join->test ? lower_test(node, maker) : lower_longest(node, maker);
   });

@@ -1,5 +1,6 @@
 // There are no statistics, so joins stay in the order written, except where that would make a cross product.
 #include <algorithm>
+#include <map>
 
 #include "plan/rewrites.hpp"
 
@@ -9,42 +10,70 @@ namespace {
 
 enum class Link : uint8_t { kNone, kCondition, kKey };
 
-bool applies(const ExprPtr& term, const NodePtr& left, const NodePtr& right) {
-  return !can_fail(term) && reads_only(term, concatenated(left->fields, right->fields));
-}
+using Numbers = std::set<size_t>;  // of inputs
 
-Link link_between(const NodePtr& left, const NodePtr& right, const Exprs& terms) {
-  Link best = Link::kNone;
-  for (const ExprPtr& term : terms) {
-    if (left == right || !applies(term, left, right)) continue;
-    best = std::max(best, key_side(term, left->fields, right->fields) ? Link::kKey : Link::kCondition);
+// A term, and the inputs that it reads which are not yet joined.
+struct Term {
+  ExprPtr expr;
+  bool may_fail;  // it then waits for the last join
+  Numbers missing;
+  std::vector<Numbers> sides;  // what each argument reads, if the term could be a key
+
+  // How it links the input to all the others that it reads.
+  Link link_to(size_t input) const {
+    for (size_t side = 0; side < sides.size(); ++side) {
+      const Numbers& other = sides[1 - side];
+      if (sides[side] == Numbers{input} && !other.empty() && !other.contains(input)) return Link::kKey;
+    }
+    return Link::kCondition;
   }
-  return best;
+};
+
+std::vector<Term> analyse(const std::vector<NodePtr>& inputs, const Exprs& exprs) {
+  std::map<ColumnId, size_t> homes;
+  for (size_t number = 0; number < inputs.size(); ++number) {
+    for (const Field& field : inputs[number]->fields) homes[field.id] = number;
+  }
+  const auto inputs_of = [&](const ExprPtr& expr) {
+    Numbers numbers;
+    for (const ColumnId id : columns_of(expr)) numbers.insert(homes.at(id));
+    return numbers;
+  };
+  std::vector<Term> terms;
+  for (const ExprPtr& expr : exprs) {
+    terms.push_back({expr, can_fail(expr), inputs_of(expr), {}});
+    if (has_key_operator(expr)) terms.back().sides = {inputs_of(expr->arguments[0]), inputs_of(expr->arguments[1])};
+  }
+  return terms;
 }
 
-// Removes and returns the first of the inputs that rank highest.
-template <typename Rank>
-NodePtr take_best(std::vector<NodePtr>& inputs, Rank rank) {
-  const auto best = std::ranges::max_element(inputs, {}, rank);
-  NodePtr taken = *best;
-  inputs.erase(best);
-  return taken;
+// Removes and returns the first of the waiting inputs that is best linked by terms that lack so many inputs.
+size_t take_best(std::vector<size_t>& waiting, std::vector<Term>& terms, size_t missing) {
+  std::map<size_t, Link> links;
+  for (const Term& term : terms) {
+    if (term.may_fail || term.missing.size() != missing) continue;
+    for (const size_t input : term.missing) links[input] = std::max(links[input], term.link_to(input));
+  }
+  const size_t best = std::ranges::max(waiting, {}, [&](size_t input) { return links[input]; });
+  std::erase(waiting, best);
+  for (Term& term : terms) term.missing.erase(best);
+  return best;
 }
 
 }  // namespace
 
-NodePtr order_joins(std::vector<NodePtr> inputs, Exprs terms) {
-  NodePtr joined = take_best(inputs, [&](const NodePtr& input) {
-    Link best = Link::kNone;
-    for (const NodePtr& other : inputs) best = std::max(best, link_between(input, other, terms));
-    return best;
-  });
-  while (!inputs.empty()) {
-    const NodePtr next = take_best(inputs, [&](const NodePtr& input) { return link_between(joined, input, terms); });
+NodePtr order_joins(const std::vector<NodePtr>& inputs, const Exprs& conditions) {
+  std::vector<Term> terms = analyse(inputs, conditions);
+  std::vector<size_t> waiting = engine::all_positions(inputs.size());
+  NodePtr joined = inputs[take_best(waiting, terms, 2)];
+  while (!waiting.empty()) {
+    const NodePtr& next = inputs[take_best(waiting, terms, 1)];
+    const auto applies = [&](const Term& term) { return waiting.empty() || (!term.may_fail && term.missing.empty()); };
     Exprs here;
-    Exprs later;
-    for (const ExprPtr& term : terms) (inputs.empty() || applies(term, joined, next) ? here : later).push_back(term);
-    terms = std::move(later);
+    for (const Term& term : terms) {
+      if (applies(term)) here.push_back(term.expr);
+    }
+    std::erase_if(terms, applies);
     joined = make_join({JoinKind::kInner, conjunction(std::move(here))}, joined, next);
   }
   return joined;

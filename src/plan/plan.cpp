@@ -45,7 +45,7 @@ Plan optimise(const Query& query) {
   NodePtr root = push_filters(lower(fix_schedules(query.root), maker));
   root = prune_columns(extract_keys(root, maker));
   root = prune_columns(push_computes(root, maker));
-  root = aggregate_early(root, query.tick, maker);
+  root = aggregate_early(preselect_top(root), query.tick, maker);
   // What was above an aggregate may now be just above its window.
   root = drop_windows(push_computes(root, maker), query.tick);
   return make_plan(query, prune_columns(root));

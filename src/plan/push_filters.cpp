@@ -75,7 +75,7 @@ NodePtr through_inner_joins(const NodePtr& node, const Exprs& above) {
   flatten(node, inputs, terms);
   terms = followed_by(std::move(terms), above);
   for (NodePtr& input : inputs) input = push(input, take_safe_terms(terms, input->fields));
-  return make_projection(order_joins(std::move(inputs), std::move(terms)), node->fields);
+  return make_projection(order_joins(inputs, terms), node->fields);
 }
 
 NodePtr through_other_join(const NodePtr& node, Exprs above) {

@@ -15,11 +15,12 @@ NodePtr lower(const NodePtr& root, ColumnMaker& maker);
 // Moves conditions towards the sources, and orders inner joins so that conditions connect them.
 NodePtr push_filters(const NodePtr& root);
 
-// Joins the inputs on the terms, none of which reads only one input unless it can fail.
-NodePtr order_joins(std::vector<NodePtr> inputs, Exprs terms);
+// Joins the inputs on the conditions, none of which reads only one input unless it can fail.
+NodePtr order_joins(const std::vector<NodePtr>& inputs, const Exprs& conditions);
 
 // Makes the keys of joins, and the keys and arguments of aggregates, plain columns.
 NodePtr extract_keys(const NodePtr& root, ColumnMaker& maker);
+bool has_key_operator(const ExprPtr& term);
 // If the term has two arguments, each of which reads one side of a join of these fields, the side of the first.
 std::optional<size_t> first_side(const ExprPtr& term, const Fields& left, const Fields& right);
 // The same, if it could be a key of the join.
@@ -31,6 +32,9 @@ std::array<engine::RangeEnds, 2> ranges_of(const Node& node);
 NodePtr push_computes(const NodePtr& root, ColumnMaker& maker);
 
 NodePtr prune_columns(const NodePtr& root);
+
+// Under a join that only widens its rows, as with a grand total, keeps just those that a TopK above it could show.
+NodePtr preselect_top(const NodePtr& root);
 
 // Folds each pane of a window into one row for each group, so that the window and any joins above it keep those.
 NodePtr aggregate_early(const NodePtr& root, engine::Duration tick, ColumnMaker& maker);

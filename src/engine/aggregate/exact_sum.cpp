@@ -149,10 +149,10 @@ class Census {
 
 template <typename Values>
 struct ExactSum {
-  using Input = typename Values::Input;
+  using Input = Values::Input;
 
   Census census;
-  typename Values::Number sum;
+  Values::Number sum;
 
   void add(Input value, Weight weight) { census.add(Values::add(value, weight, sum), weight); }
 
@@ -173,8 +173,8 @@ struct ExactSum {
 
 template <typename Values>
 struct Spread {
-  using Input = typename Values::Input;
-  using Number = typename Values::Number;
+  using Input = Values::Input;
+  using Number = Values::Number;
 
   ExactSum<Values> values;
   Number squares;

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <unordered_map>
 
 #include "engine/data/memory.hpp"
 
@@ -13,8 +16,11 @@ namespace dsms::engine {
 
 class Archive {
  public:
-  // Saves, by appending to `output`.
-  explicit Archive(std::string* output) : output_(output) {}
+  // Stores the start of the output, and erases what it has stored.
+  using Spill = std::function<void(std::string&)>;
+
+  // Saves, by appending to `output`. With a `spill`, that stays within a few megabytes.
+  explicit Archive(std::string* output, Spill spill = nullptr) : output_(output), spill_(std::move(spill)) {}
   // Restores.
   explicit Archive(std::string_view input) : input_(input) {}
 
@@ -26,6 +32,7 @@ class Archive {
       std::memcpy(data, take(size).data(), size);
     } else {
       output_->append(static_cast<const char*>(data), size);
+      if (output_->size() > kSpillBytes && spill_) spill_(*output_);
     }
   }
 
@@ -49,7 +56,27 @@ class Archive {
     return value;
   }
 
+  // Saves an object only once, however many point to it, and restores it shared. It must outlive the saving.
+  template <typename T>
+  void shared(std::shared_ptr<const T>& object) {
+    // A first mention has no number, so that its bytes are the same in every checkpoint.
+    const size_t earlier = exchange(restoring() ? 0 : numbers_[object.get()]);
+    if (!restoring()) {
+      if (earlier != 0) return;
+      numbers_[object.get()] = numbers_.size();
+      field(const_cast<T&>(*object));
+    } else if (earlier != 0) {
+      object = std::static_pointer_cast<const T>(restored_.at(earlier - 1));
+    } else {
+      const auto made = std::allocate_shared<T>(Allocator<T>());
+      restored_.push_back(object = made);
+      field(*made);
+    }
+  }
+
  private:
+  static constexpr size_t kSpillBytes = size_t{4} << 20;
+
   template <typename T>
   void field(T& value) {
     if constexpr (requires { value.persist(*this); }) {
@@ -60,7 +87,12 @@ class Archive {
       map(value);
     } else {
       value.resize(exchange(value.size()));
-      for (auto& element : value) field(element);
+      using Element = typename T::value_type;  // NOLINT(readability-redundant-typename): clang 14 needs it
+      if constexpr (requires { value.data(); } && std::is_arithmetic_v<Element>) {
+        bytes(value.data(), value.size() * sizeof(Element));
+      } else {
+        for (auto& element : value) field(element);
+      }
     }
   }
 
@@ -78,7 +110,10 @@ class Archive {
   }
 
   std::string* output_ = nullptr;
+  Spill spill_;
   std::string_view input_;
+  std::unordered_map<const void*, size_t> numbers_;  // of the shared objects that were saved, from 1
+  std::vector<std::shared_ptr<const void>> restored_;
 };
 
 }  // namespace dsms::engine

@@ -4,28 +4,51 @@
 #include <numeric>
 
 #include "engine/data/archive.hpp"
+#include "engine/data/packed_column.hpp"
 
 namespace dsms::engine {
 
-const ColumnPtr& Batch::Slot::dense() const {
+Storage Batch::Slot::storage() const { return column ? column->storage() : packed->storage(); }
+
+void Batch::Slot::append_to(Column& target, RowIds rows) const {
+  column ? target.append(*column, rows) : packed->append_to(target, rows);
+}
+
+void Batch::Slot::gather() const {
+  auto gathered = make_column(storage(), 0);
   if (pending) {
-    auto gathered = make_column(column->storage(), 0);
-    gathered->append(*column, *pending);
-    column = std::move(gathered);
+    append_to(*gathered, *pending);
     pending = nullptr;
+    packed = nullptr;
+  } else {
+    packed->append_to(*gathered);
   }
-  return column;
+  column = std::move(gathered);
 }
 
 void Batch::append_to(Column& column, size_t position) const {
   const Slot& slot = slots_[position];
-  slot.pending ? column.append(*slot.column, *slot.pending) : column.append(*slot.column, size_);
+  if (slot.pending) return slot.append_to(column, *slot.pending);
+  slot.column ? column.append(*slot.column, size_) : slot.packed->append_to(column);
+}
+
+void Batch::append_to(Column& column, size_t position, RowIds rows) const {
+  const Slot& slot = slots_[position];
+  if (slot.pending) slot.gather();
+  slot.append_to(column, rows);
+}
+
+std::pair<const Column*, const RowId*> Batch::ungathered(size_t position) const {
+  const Slot& slot = slots_[position];
+  if (!slot.column) slot.gather();
+  return {slot.column.get(), slot.pending ? slot.pending->data() : nullptr};
 }
 
 size_t Batch::bytes() const {
-  size_t total = sizeof *this;
+  size_t total = sizeof *this + slots_.size() * sizeof(Slot);
   for (const Slot& slot : slots_)
-    total += sizeof slot + slot.column->bytes() * size_ / std::max<size_t>(1, slot.column->size());
+    total +=
+        slot.column ? slot.column->bytes() * size_ / std::max<size_t>(1, slot.column->size()) : slot.packed->bytes();
   return total;
 }
 
@@ -80,10 +103,27 @@ Batch Batch::negated() const {
   return result;
 }
 
+void Batch::pack() {
+  for (Slot& slot : slots_) {
+    if (slot.packed && !slot.pending) continue;
+    slot.packed = std::allocate_shared<PackedColumn>(Allocator<PackedColumn>(), *slot.dense(), size_);
+  }
+}
+
+Batch Batch::packed() const {
+  Batch rows = *this;
+  rows.pack();
+  for (Slot& slot : rows.slots_) slot.column = nullptr;
+  return rows;
+}
+
 void Batch::persist(Archive& archive) {
   const auto persist_slot = [&](Slot& slot) {
-    if (archive.restoring()) {
-      slot = {Column::restore(archive, size_), nullptr};
+    if (archive.restoring()) slot = {};
+    if (archive.exchange(slot.packed && !slot.pending)) {
+      archive.shared(slot.packed);
+    } else if (archive.restoring()) {
+      slot.column = Column::restore(archive, size_);
     } else {
       slot.dense()->save(archive, size_);
     }
@@ -106,7 +146,7 @@ void BatchBuilder::append(const Batch& batch) {
 
 void BatchBuilder::append(const Batch& batch, RowIds rows) {
   make_columns(batch);
-  for (size_t i = 0; i < batch.width(); ++i) columns_[i]->append(batch.column(i), rows);
+  for (size_t i = 0; i < batch.width(); ++i) batch.append_to(*columns_[i], i, rows);
   size_ += rows.size();
 }
 

@@ -7,6 +7,8 @@
 
 namespace dsms::engine {
 
+class PackedColumn;
+
 using Weight = int64_t;
 using Selection = Vector<RowId>;
 using Positions = std::vector<size_t>;
@@ -26,17 +28,20 @@ class Batch {
   // A column may have more values than the batch has rows.
   const ColumnPtr& shared_column(size_t position) const { return slots_[position].dense(); }
   const Column& column(size_t position) const { return *shared_column(position); }
-  Storage storage(size_t position) const { return slots_[position].column->storage(); }
+  // A column as it lies, and the rows' places in it: nullptr if they are its first. Valid until it is gathered.
+  std::pair<const Column*, const RowId*> ungathered(size_t position) const;
+  Storage storage(size_t position) const { return slots_[position].storage(); }
   // Copies a column's values, without gathering them first.
   void append_to(Column& column, size_t position) const;
-  void add(ColumnPtr column) { slots_.push_back({std::move(column), nullptr}); }
+  void append_to(Column& column, size_t position, RowIds rows) const;
+  void add(ColumnPtr column) { slots_.push_back({std::move(column)}); }
   void add(const Batch& other, size_t position) { slots_.push_back(other.slots_[position]); }
   void add(const Batch& other) { slots_.insert(slots_.end(), other.slots_.begin(), other.slots_.end()); }
 
   // nullptr if every weight is 1.
   const Weight* weights() const { return weights_.column ? weights_.dense()->values<Weight>() : nullptr; }
   Weight weight(size_t row) const { return weights_.column ? weights()[row] : 1; }
-  void set_weights(ColumnPtr weights) { weights_ = {std::move(weights), nullptr}; }
+  void set_weights(ColumnPtr weights) { weights_ = {std::move(weights)}; }
   void set_weights(std::span<const Weight> weights);
 
   Batch select(Selection rows) const;
@@ -44,14 +49,26 @@ class Batch {
   Batch project(const Positions& positions) const;
   Batch negated() const;
 
+  // Gives each column a packed form beside its usual one, unless it has one.
+  void pack();
+  // The rows with only that form, which holds nothing else alive. All copies of a batch that was packed share it.
+  Batch packed() const;
+
   void persist(Archive& archive);
 
  private:
   struct Slot {
-    mutable ColumnPtr column;
-    mutable std::shared_ptr<const Selection> pending;
+    mutable ColumnPtr column{};  // nullptr until `packed` is read
+    mutable std::shared_ptr<const Selection> pending{};
+    mutable std::shared_ptr<const PackedColumn> packed{};  // `pending` applies to this too
 
-    const ColumnPtr& dense() const;
+    Storage storage() const;
+    const ColumnPtr& dense() const {
+      if (pending || !column) gather();
+      return column;
+    }
+    void gather() const;
+    void append_to(Column& target, RowIds rows) const;
   };
 
   size_t size_ = 0;

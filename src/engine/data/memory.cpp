@@ -7,13 +7,6 @@
 
 namespace dsms::engine {
 
-struct MemoryAccount::Ledger {
-  Ledger* parent = nullptr;
-  size_t bytes = 0;
-  size_t limit = std::numeric_limits<size_t>::max();
-  size_t references = 1;  // the account, its children and its blocks
-};
-
 namespace {
 
 using Ledger = MemoryAccount::Ledger;
@@ -45,8 +38,6 @@ MemoryAccount::MemoryAccount(const MemoryAccount* parent) : ledger_(new Ledger) 
 }
 
 MemoryAccount::~MemoryAccount() { drop_reference(ledger_); }
-
-size_t MemoryAccount::bytes() const { return ledger_->bytes; }
 
 void MemoryAccount::set_limit(size_t bytes) { ledger_->limit = bytes; }
 

@@ -19,7 +19,12 @@ class MemoryLimitExceeded : public std::runtime_error {
 // Blocks may outlive their account: a batch is often freed by another query than the one that made it.
 class MemoryAccount {
  public:
-  struct Ledger;
+  struct Ledger {
+    Ledger* parent = nullptr;
+    size_t bytes = 0;
+    size_t limit = std::numeric_limits<size_t>::max();
+    size_t references = 1;  // the account, its children and its blocks
+  };
 
   class Charge {
    public:
@@ -37,7 +42,7 @@ class MemoryAccount {
   MemoryAccount& operator=(MemoryAccount&&) = delete;
   ~MemoryAccount();
 
-  size_t bytes() const;
+  size_t bytes() const { return ledger_->bytes; }
   void set_limit(size_t bytes);
 
  private:

@@ -15,23 +15,32 @@ struct Ranked {
 
 void sort_by(std::span<const Column* const> columns, std::span<Ranked> rows);
 
+// Sorts, and then calls `break_ties` for each run of rows that tie.
+template <typename Before, typename BreakTies>
+void sort_with_ties(std::span<Ranked> rows, Before before, BreakTies break_ties) {
+  if (!std::is_sorted(rows.begin(), rows.end(), before)) std::sort(rows.begin(), rows.end(), before);
+  for (size_t first = 0, end = 1; first < rows.size(); first = end++) {
+    while (end < rows.size() && !before(rows[first], rows[end])) ++end;
+    if (end - first > 1) break_ties(rows.subspan(first, end - first));
+  }
+}
+
 template <typename T>
 void sort_by_first(std::span<const Column* const> columns, std::span<Ranked> rows) {
   const T* values = columns[0]->values<T>();
   for (Ranked& each : rows) each.rank = rank_of(values[each.row]);
-  const auto before = [values](const Ranked& left, const Ranked& right) {
-    if (std::is_integral_v<T> || left.rank != right.rank) return left.rank < right.rank;
+  const auto by_value = [values](const Ranked& left, const Ranked& right) {
     // Identical values are common, and need not be ordered.
     if constexpr (std::is_same_v<T, Inet>) {
-      if (values[left.row] == values[right.row]) return false;
+      if (std::memcmp(values + left.row, values + right.row, sizeof(T)) == 0) return false;
     }
     return is_canonically_less(values[left.row], values[right.row]);
   };
-  if (!std::is_sorted(rows.begin(), rows.end(), before)) std::sort(rows.begin(), rows.end(), before);
-  for (size_t first = 0, end = 1; first < rows.size(); first = end++) {
-    while (end < rows.size() && !before(rows[first], rows[end])) ++end;
-    if (end - first > 1) sort_by(columns.subspan(1), rows.subspan(first, end - first));
-  }
+  const auto by_rank = [](const Ranked& left, const Ranked& right) { return left.rank < right.rank; };
+  const auto by_later_columns = [&](std::span<Ranked> tied) { sort_by(columns.subspan(1), tied); };
+  sort_with_ties(rows, by_rank, [&](std::span<Ranked> tied) {
+    std::is_integral_v<T> ? by_later_columns(tied) : sort_with_ties(tied, by_value, by_later_columns);
+  });
 }
 
 void sort_by(std::span<const Column* const> columns, std::span<Ranked> rows) {

@@ -13,7 +13,7 @@ struct Equal {
   template <typename T>
   Bool operator()(const T& left, const T& right) const {
     if constexpr (std::is_same_v<T, Inet>) {
-      return std::memcmp(&left, &right, sizeof left) == 0;
+      return std::memcmp(&left, &right, sizeof left) == 0;  // NOLINT: quicker than ==, which goes field by field
     } else {
       return is_equal(left, right);
     }
@@ -64,6 +64,40 @@ ColumnPtr compare_swapped(const Batch& arguments, Failures& failures) {
   return compare<Operation>(arguments.project({1, 0}), failures);
 }
 
+// For a test that the host makes, of the addresses of two values.
+template <typename Test>
+ColumnPtr test_pairs(const Batch& arguments, Test test) {
+  const Column& left = arguments.column(0);
+  const Column& right = arguments.column(1);
+  auto result = make_column(Storage::kBool, arguments.size());
+  for (size_t row = 0; row < arguments.size(); ++row) {
+    if (left.is_null(row) || right.is_null(row)) {
+      result->set_null(row);
+    } else {
+      result->set<Bool>(row, test(left.address(row), right.address(row)));
+    }
+  }
+  return result;
+}
+
+class OrderedComparison final : public Function {
+ public:
+  OrderedComparison(Comparison comparison, const char* text, std::shared_ptr<const Ordering> ordering)
+      : Function({text}), comparison_(comparison), ordering_(std::move(ordering)) {}
+
+  ColumnPtr apply(const Batch& arguments, Failures& /*failures*/) const override {
+    return test_pairs(arguments, [this](const void* left, const void* right) {
+      const int order = ordering_->compare(left, right);
+      if (order == 0) return comparison_ == Comparison::kLessOrEqual || comparison_ == Comparison::kGreaterOrEqual;
+      return (order < 0) == (comparison_ <= Comparison::kLessOrEqual);
+    });
+  }
+
+ private:
+  Comparison comparison_;
+  std::shared_ptr<const Ordering> ordering_;
+};
+
 class Membership final : public Function {
  public:
   Membership(const Type& type, ColumnPtr members, const std::string& text)
@@ -111,6 +145,10 @@ ExprPtr only_row_expr(ExprPtr value, ExprPtr several) {
 
 ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right) {
   const auto call = [&](Kernel kernel, const char* text) {
+    if (const auto ordering = left->type.ordering) {
+      return call_expr(Op::kKernel, std::make_shared<OrderedComparison>(comparison, text, ordering), boolean_type(),
+                       {std::move(left), std::move(right)});
+    }
     return kernel_expr(kernel, {text}, boolean_type(), {std::move(left), std::move(right)});
   };
   switch (comparison) {
@@ -148,17 +186,7 @@ ExprPtr membership_expr(ExprPtr value, ColumnPtr members, const std::string& tex
 ColumnPtr equal_rows(const Batch& arguments, const Equality* equality) {
   Failures none;
   if (equality == nullptr) return compare<Equal>(arguments, none);
-  const Column& left = arguments.column(0);
-  const Column& right = arguments.column(1);
-  auto result = make_column(Storage::kBool, arguments.size());
-  for (size_t row = 0; row < arguments.size(); ++row) {
-    if (left.is_null(row) || right.is_null(row)) {
-      result->set_null(row);
-    } else {
-      result->set<Bool>(row, equality->equal(left.address(row), right.address(row)));
-    }
-  }
-  return result;
+  return test_pairs(arguments, [=](const void* left, const void* right) { return equality->equal(left, right); });
 }
 
 ColumnPtr not_distinct_rows(const Batch& arguments, const Equality* equality) {

@@ -9,7 +9,7 @@ namespace dsms::engine {
 
 enum class Comparison : uint8_t { kLess, kLessOrEqual, kGreaterOrEqual, kGreater };
 
-// For types that sort as their storage does.
+// By the ordering of the left side's type, or else as the storage sorts.
 ExprPtr comparison_expr(Comparison comparison, ExprPtr left, ExprPtr right);
 // Which of those the term is, if any.
 std::optional<Comparison> comparison_of(const ExprPtr& term);

@@ -85,7 +85,7 @@ class RelationAggregation final : public Aggregation {
   void flush() override;
   void persist(Archive& archive) override;
 
-  void touch(RowIds groups);
+  void touch(RowIds ids);
 
   Batch standing_;  // until the first instant closes
   Vector<Weight> sizes_;

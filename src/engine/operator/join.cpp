@@ -111,26 +111,34 @@ void Join::change(size_t side, const Batch& batch) {
   const Side& other = sides_[1 - side];
   if (other.log && other.log->size() > 0 && (!equal_keys_ || other.can_be_alone() || other.credit < 0))
     leave_log(1 - side);
+  if (sides_[side].log) return change_log(side, batch);
+  Probe probe{side, batch, index_->place(side, batch)};
+  store(probe);
+  match(probe);
+  tidy(probe);
+}
+
+void Join::change_log(size_t side, const Batch& batch) {
   Side& own = sides_[side];
-  if (!own.log) {
-    Probe probe{side, batch, index_->place(side, batch), {}, {}, {}, {}};
-    store(probe);
-    match(probe);
-    tidy(probe);
+  if (batch.weights() != nullptr) {
+    Selection marked = own.log->drop_oldest(batch.size());
+    if (!marked.empty()) look_up(side, marked.size() == batch.size() ? batch : batch.select(std::move(marked)));
     return;
   }
-  look_up(side, batch);
-  if (batch.weights() != nullptr) {
-    own.log->drop_oldest(batch.size());
-  } else {
-    own.log->append(batch);
-    own.credit = std::min(own.credit + kFindsPerRow * std::ssize(batch), kFindsPerRow * std::ssize(*own.log));
+  Probe probe{side, batch};
+  probe.marks.resize(batch.size());
+  if (own.log->is_chained()) {
+    probe.hashes = index_->hashes(side, batch);
+    if (sides_[1 - side].rows.size() > 0) probe.places = index_->find(side, batch, probe.hashes);
   }
+  match(probe);
+  own.log->append(batch, probe.hashes, probe.marks);
+  own.credit = std::min(own.credit + kFindsPerRow * std::ssize(batch), kFindsPerRow * std::ssize(*own.log));
 }
 
 // Matches rows without keeping them.
 void Join::look_up(size_t side, const Batch& batch) {
-  Probe probe{side, batch, {}, {}, {}, {}, {}};
+  Probe probe{side, batch};
   match(probe);
 }
 
@@ -210,12 +218,13 @@ void Join::match(Probe& probe) {
   };
   if (other.log && other.log->size() > 0) {
     other.log->chain([&](const Batch& rows) { return index_->hashes(1 - probe.side, rows); });
-    const Vector<uint32_t> hashes = index_->hashes(probe.side, probe.batch);
-    for (const uint32_t hash : hashes) other.log->prefetch(hash);
+    if (probe.hashes.empty()) probe.hashes = index_->hashes(probe.side, probe.batch);
+    other.log->prefetch(probe.hashes);
     for (const RowId row : index_->able_to_match(probe.side, probe.batch)) {
       finish_rows(row);
       if (weights != nullptr && weights[row] == 0) continue;
-      other.credit -= static_cast<int64_t>(other.log->find(hashes[row], [&](RowId place) { add_pair(row, place); }));
+      other.credit -=
+          static_cast<int64_t>(other.log->find(probe.hashes[row], [&](RowId place) { add_pair(row, place); }));
     }
   }
   if (other.rows.size() > 0) index_->find_leads(probe.side, probe.batch, probe.places, follow);
@@ -259,6 +268,7 @@ Weight Join::partner_weight(const Probe& probe, RowId partner) const {
 
 void Join::settle_pairs(Probe& probe) {
   context().host.poll();
+  for (size_t pair = 0; !probe.marks.empty() && pair < probe.rows.size(); ++pair) probe.marks[probe.rows[pair]] = 1;
   if (equal_keys_ && sides_[1 - probe.side].log) drop_failing_pairs(probe, *equal_keys_);
   if (residual_) drop_failing_pairs(probe, *residual_);
   const Side& own = sides_[probe.side];

@@ -6,7 +6,7 @@
 //   State:  the distinct rows of each relation with their weights and counts of matches, in lists by bucket.
 //           A side that is a range window starts as a mere log of its rows, which shares the window's memory. It takes
 //           the usual form only if the other side's changes need that, or find so many rows that merging equal ones
-//           pays.
+//           pays. A row of a log that has never met a candidate leaves without being looked up.
 #pragma once
 
 #include "engine/expression/evaluator.hpp"
@@ -81,12 +81,14 @@ class Join final : public Operator {
   struct Probe {
     size_t side;
     Batch batch;
-    Selection places;       // each row's bucket
-    Selection ids;          // each row's number in its side
-    Vector<Tally> tallies;  // of each row, so far
+    Selection places{};         // each row's bucket
+    Selection ids{};            // each row's number in its side
+    Vector<Tally> tallies{};    // of each row, so far
+    Vector<uint32_t> hashes{};  // of the rows' keys, if a log needs them
+    Vector<Bool> marks{};       // for a log: whether each row has been in a pair
     // Candidate pairs. The partner kNoRow follows a row's last candidate, if the row can be emitted alone.
-    Selection rows;
-    Selection partners;
+    Selection rows{};
+    Selection partners{};
   };
 
   void push(size_t port, const Batch& batch) override;
@@ -94,6 +96,7 @@ class Join final : public Operator {
   void persist(Archive& archive) override;
 
   void change(size_t side, const Batch& batch);
+  void change_log(size_t side, const Batch& batch);
   void look_up(size_t side, const Batch& batch);
   void leave_log(size_t side);
   void store(Probe& probe);

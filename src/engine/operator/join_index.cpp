@@ -4,6 +4,17 @@
 
 namespace dsms::engine {
 
+namespace {
+
+// Puts `found[i]` at `rows[i]`, and kNoRow elsewhere.
+Selection spread(RowIds found, RowIds rows, size_t count) {
+  Selection places(count, kNoRow);
+  for (size_t i = 0; i < rows.size(); ++i) places[rows[i]] = found[i];
+  return places;
+}
+
+}  // namespace
+
 Batch JoinIndex::keys_of(size_t side, const Batch& batch) const {
   Batch keys(batch.size());
   for (const JoinKey& key : keys_) keys.add(batch.shared_column(key.columns[side]));
@@ -26,10 +37,12 @@ Selection JoinIndex::locate(const Batch& keys, bool insert) {
   const auto look_up = [&](const Batch& rows) { return insert ? buckets_.find_or_insert(rows) : buckets_.find(rows); };
   const Selection rows = matchable(keys);
   if (rows.size() == keys.size()) return look_up(keys);
-  const Selection found = look_up(keys.select(rows));
-  Selection places(keys.size(), kNoRow);
-  for (size_t i = 0; i < rows.size(); ++i) places[rows[i]] = found[i];
-  return places;
+  return spread(look_up(keys.select(rows)), rows, keys.size());
+}
+
+Selection JoinIndex::find(size_t side, const Batch& batch, std::span<const uint32_t> hashes) {
+  const Selection rows = buckets_.known(hashes);
+  return spread(locate(keys_of(side, batch).select(rows), false), rows, batch.size());
 }
 
 Selection JoinIndex::place(size_t side, const Batch& batch) { return locate(keys_of(side, batch), true); }

@@ -40,6 +40,8 @@ class JoinIndex {
   virtual void find_leads(size_t side, const Batch& batch, RowIds places, const LeadConsumer& consumer);
   // Of the rows' keys.
   Vector<uint32_t> hashes(size_t side, const Batch& batch) { return buckets_.hashes(keys_of(side, batch)); }
+  // Each row's bucket, or kNoRow. Only the rows whose hash some bucket has are read.
+  Selection find(size_t side, const Batch& batch, std::span<const uint32_t> hashes);
   // The rows that have no NULL key which can match nothing.
   Selection able_to_match(size_t side, const Batch& batch) const { return matchable(keys_of(side, batch)); }
   // For a bucket that has no rows left.

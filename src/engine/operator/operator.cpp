@@ -4,24 +4,48 @@
 
 namespace dsms::engine {
 
+namespace {
+
+// Reading the clock would cost more than most calls on a few rows and a small state. So after the first of those, only
+// a sample is timed, and stands for the rest.
+constexpr size_t kFewRows = 64;
+constexpr size_t kSmallState = size_t{64} << 10;
+constexpr uint64_t kAlwaysTimedCalls = 256;
+constexpr uint64_t kCallsPerSample = 32;
+
+}  // namespace
+
 // While in scope, memory and time go to one operator, and not to the one that called it.
 class Operator::Running {
  public:
-  explicit Running(Operator& op) : context_(op.context_), charge_(op.memory_), caller_(hand_over(&op.statistics_)) {}
+  explicit Running(Operator& op, size_t rows = 0)
+      : context_(op.context_),
+        charge_(op.memory_),
+        caller_(
+            hand_over({&op.statistics_, rows < kFewRows && op.memory_.bytes() < kSmallState ? small_factor() : 1})) {}
   Running(Running&&) = delete;
   ~Running() { hand_over(caller_); }
 
  private:
-  OperatorStatistics* hand_over(OperatorStatistics* next) {
+  uint64_t small_factor() {
+    if (context_.running.statistics != nullptr) return context_.running.factor;
+    if (++context_.small_calls <= kAlwaysTimedCalls) return 1;
+    // Multiples of the golden ratio keep step with no cycle of operators.
+    return context_.small_calls * kGoldenRatio <= UINT64_MAX / kCallsPerSample ? kCallsPerSample : 0;
+  }
+
+  Context::Payer hand_over(Context::Payer next) {
+    const Context::Payer last = std::exchange(context_.running, next);
+    if (last.factor == 0 && next.factor == 0) return last;
     const auto time = std::chrono::steady_clock::now();
     const std::chrono::nanoseconds spent = time - std::exchange(context_.running_since, time);
-    if (context_.running != nullptr) context_.running->cpu_nanoseconds += spent.count();
-    return std::exchange(context_.running, next);
+    if (last.factor != 0) last.statistics->cpu_nanoseconds += spent.count() * last.factor;
+    return last;
   }
 
   Context& context_;
   MemoryAccount::Charge charge_;
-  OperatorStatistics* caller_;
+  Context::Payer caller_;
 };
 
 Operator::Operator(Context& context, Fields rejected)
@@ -52,7 +76,7 @@ void Operator::run_open() {
 }
 
 void Operator::run_push(size_t port, const Batch& batch) {
-  const Running running(*this);
+  const Running running(*this, batch.size());
   statistics_.rows_in += batch.size();
   push(port, batch);
 }

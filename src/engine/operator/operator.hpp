@@ -21,9 +21,14 @@ struct Context {
   Time now = kBeginning;  // the oldest open instant
   Phase phase = Phase::kWaiting;
 
-  // Who is charged for the time since `running_since`.
-  OperatorStatistics* running = nullptr;
+  // Who is charged for the time since `running_since`, and how many times over.
+  struct Payer {
+    OperatorStatistics* statistics = nullptr;
+    uint64_t factor = 0;
+  };
+  Payer running;
   std::chrono::steady_clock::time_point running_since;
+  uint64_t small_calls = 0;
 };
 
 // The first and last instants of the streams under an operator. `last` is kNever until they have all finished.

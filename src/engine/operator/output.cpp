@@ -28,7 +28,7 @@ void StreamOutput::flush() {
 }
 
 void RelationOutput::flush() {
-  if (wake() != now() && lifetime().first != now()) return;
+  if (wake() != now() && lifetime().first < now()) return;
   const Batch rows = changes().take();
   in_batches(rows.size(),
              [&](size_t first, size_t count) { emit(after(instant_column(count), rows.slice(first, count))); });

@@ -5,6 +5,7 @@
 #include "engine/expression/evaluator.hpp"
 #include "engine/operator/join_index.hpp"
 #include "engine/state/interval_forest.hpp"
+#include "engine/state/row_order.hpp"
 
 namespace dsms::engine {
 
@@ -13,9 +14,6 @@ struct RangeEnds {
   ExprPtr low;
   ExprPtr high;
 };
-
-// Whether values of the type, in the order of their storage, can be the ends of a range.
-inline bool can_end_range(const Type& type) { return type.storage != Storage::kBytes && !type.equality; }
 
 class RangeIndex final : public JoinIndex {
  public:
@@ -48,12 +46,20 @@ class RangeIndex final : public JoinIndex {
     Selection rows;
     Selection groups;
     Vector<Interval> intervals;
+    Batch values;  // of the two limits; NULL where a row has no such end
   };
 
   Located locate_rows(size_t side, const Batch& batch, bool insert);
+  Selection make_buckets(size_t side, Located& located);
+  bool is_less_by_value(int64_t left, int64_t right) const;
 
   std::array<std::array<std::optional<Evaluator>, 2>, 2> ends_;  // of each side, low and high
+  // Limit 0 is side 0's low with side 1's high, and limit 1 is the other two ends.
+  // An end is its value's rank. Where ranks say too little, as of text, it names a bucket and one of its limits.
+  Types limits_;
+  bool by_value_;
   RowTable buckets_;
+  std::vector<RowOrder> orders_;  // of the buckets by each limit, if `by_value_`
   Vector<Home> homes_;
   Vector<Group> groups_;
   IntervalForest forest_;

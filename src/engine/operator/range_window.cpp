@@ -35,11 +35,11 @@ void RangeWindow::push(size_t /*port*/, const Batch& batch) {
     if (!bounds_.slides()) emit(batch);
     return;
   }
-  // The copy is what is emitted, so that a join can share it.
-  BatchBuilder copy;
-  copy.append(batch);
-  panes.back().rows.share(copy.view());
-  emit(copy.view());
+  // The packed form is emitted too, so that a join can share it.
+  Batch rows = batch;
+  rows.pack();
+  panes.back().rows.share(rows.packed());
+  emit(rows);
 }
 
 void RangeWindow::flush() {

@@ -8,7 +8,8 @@ void Filter::push(size_t /*port*/, const Batch& batch) {
   Selection rows =
       rows_where(batch.size(), [passes = verdicts->values<Bool>()](size_t row) { return passes[row] != 0; });
   reject(batch, failures);
-  emit(rows.size() == batch.size() ? batch : batch.select(std::move(rows)));
+  if (rows.size() == batch.size()) return emit(batch);
+  emit(batch.select(std::move(rows)));
 }
 
 Compute::Compute(Context& context, const std::vector<ExprPtr>& values, const Fields& input, bool retracts)

@@ -37,6 +37,7 @@ void StreamInput::push(const Batch& rows) {
   const MemoryAccount::Charge charge(context().memory);
   const Duration tick = context().tick;
   const Time* times = rows.column(0).values<Time>();
+  if (times[0] == kBeginning) return spool_[kBeginning].copy(rows);
   Time instant = instant_of(times[0]);
   if (all_within(times, rows.size(), instant, tick)) {
     accept(instant, rows);
@@ -81,9 +82,10 @@ void StreamInput::finish(Time last) {
 }
 
 void StreamInput::release() {
-  if (wake() != context().now) return;
   const MemoryAccount::Charge charge(context().memory);
-  spool_.extract(spool_.begin()).mapped().drain([this](const Batch& rows) { deliver(rows); });
+  while (wake() == context().now) {
+    spool_.extract(spool_.begin()).mapped().drain([this](const Batch& rows) { deliver(rows); });
+  }
 }
 
 void TableInput::change(const Batch& rows) {

@@ -46,7 +46,7 @@ class StreamInput final : public Input, public Feed {
   Time clock_instant() const { return finished_ ? kNever : round_down(clock_, context().tick); }
 
   void release() override;
-  Time wake() const override { return spool_.empty() ? kNever : spool_.begin()->first; }
+  Time wake() const override { return spool_.empty() ? kNever : std::max(spool_.begin()->first, context().now); }
   Time next_change() const override { return std::min(wake(), clock_instant()); }
   Lifetime lifetime() const override { return {seen_.first, finished_ ? seen_.last : kNever}; }
   void persist(Archive& archive) override { archive(spool_, clock_, seen_, finished_); }

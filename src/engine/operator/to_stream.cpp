@@ -81,8 +81,18 @@ Time SnapshotStream::look_ahead() {
 
 void SnapshotStream::flush() {
   if (wake() != now()) return;
-  if (!changes().empty()) contents_.add(changes().take());
-  contents_.scan([this](const Batch& rows) { emit_copies(rows); });
+  if (!changes().empty()) {
+    contents_.absorb(changes());
+    unchanged_.reset();
+  }
+  if (unchanged_) return emit_stamped(*unchanged_);
+  size_t batches = 0;
+  contents_.scan([&](const Batch& distinct) {
+    expand(distinct, [&](const Batch& rows) {
+      unchanged_ = ++batches == 1 ? std::optional(rows) : std::nullopt;
+      emit_stamped(rows);
+    });
+  });
 }
 
 void SnapshotStream::persist(Archive& archive) {

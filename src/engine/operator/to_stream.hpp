@@ -73,6 +73,7 @@ class SnapshotStream final : public ChangeCollector {
   void persist(Archive& archive) override;
 
   RowBag contents_;
+  std::optional<Batch> unchanged_;  // a small relation, as it was last emitted
   Time skipped_until_ = kBeginning;
 };
 

@@ -12,37 +12,41 @@ uint64_t priority(RowId id) { return mix(mix(id + 1ULL, kGoldenRatio), kGoldenRa
 
 }  // namespace
 
+bool IntervalForest::before(const Interval& left, const Interval& right) const {
+  return less(left.low, right.low) || (!less(right.low, left.low) && less(left.high, right.high));
+}
+
 void IntervalForest::update(RowId id) {
   Node& node = nodes_[id];
   node.highest = node.interval.high;
   for (const RowId child : {node.left, node.right}) {
-    if (child != kNoRow) node.highest = std::max(node.highest, nodes_[child].highest);
+    if (child != kNoRow && less(node.highest, nodes_[child].highest)) node.highest = nodes_[child].highest;
   }
 }
 
-void IntervalForest::split(RowId root, const Interval& at, RowId& before, RowId& after) {
+void IntervalForest::split(RowId root, const Interval& at, RowId& earlier, RowId& later) {
   if (root == kNoRow) {
-    before = after = kNoRow;
+    earlier = later = kNoRow;
     return;
   }
   Node& node = nodes_[root];
-  if (node.interval < at) {
-    before = root;
-    split(node.right, at, node.right, after);
+  if (before(node.interval, at)) {
+    earlier = root;
+    split(node.right, at, node.right, later);
   } else {
-    after = root;
-    split(node.left, at, before, node.left);
+    later = root;
+    split(node.left, at, earlier, node.left);
   }
   update(root);
 }
 
-RowId IntervalForest::merge(RowId before, RowId after) {
-  if (before == kNoRow || after == kNoRow) return std::min(before, after);
-  const RowId root = priority(before) > priority(after) ? before : after;
-  if (root == before) {
-    nodes_[root].right = merge(nodes_[root].right, after);
+RowId IntervalForest::merge(RowId earlier, RowId later) {
+  if (earlier == kNoRow || later == kNoRow) return std::min(earlier, later);
+  const RowId root = priority(earlier) > priority(later) ? earlier : later;
+  if (root == earlier) {
+    nodes_[root].right = merge(nodes_[root].right, later);
   } else {
-    nodes_[root].left = merge(before, nodes_[root].left);
+    nodes_[root].left = merge(earlier, nodes_[root].left);
   }
   update(root);
   return root;
@@ -54,7 +58,7 @@ void IntervalForest::attach(RowId& root, RowId id) {
     split(root, node.interval, node.left, node.right);
     root = id;
   } else {
-    attach(node.interval < nodes_[root].interval ? nodes_[root].left : nodes_[root].right, id);
+    attach(before(node.interval, nodes_[root].interval) ? nodes_[root].left : nodes_[root].right, id);
   }
   update(root);
 }
@@ -71,7 +75,7 @@ void IntervalForest::erase(RowId& root, RowId id) {
     root = merge(node.left, node.right);
     return;
   }
-  erase(nodes_[id].interval < node.interval ? node.left : node.right, id);
+  erase(before(nodes_[id].interval, node.interval) ? node.left : node.right, id);
   update(root);
 }
 

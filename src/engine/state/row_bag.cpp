@@ -1,19 +1,39 @@
 #include "engine/state/row_bag.hpp"
 
+#include <algorithm>
+
 #include "engine/data/archive.hpp"
 #include "engine/data/tuning.hpp"
 
 namespace dsms::engine {
 
-void RowBag::add(const Batch& batch) {
-  const Selection ids = table_.find_or_insert(batch);
+Selection RowBag::add_weights(const Batch& batch) {
+  Selection ids = table_.find_or_insert(batch);
   weights_.resize(table_.id_limit());
   with_weights(batch.weights(), [&](auto weight_of) {
     for (size_t row = 0; row < ids.size(); ++row) weights_[ids[row]] += weight_of(row);
   });
+  return ids;
+}
+
+void RowBag::erase_weightless(RowIds ids) {
   for (const RowId id : ids) {
     if (weights_[id] == 0 && table_.contains(id)) table_.erase(id);
   }
+}
+
+void RowBag::add(const Batch& batch) { erase_weightless(add_weights(batch)); }
+
+// The rows that go are here already, so their numbers can be sorted in place of their values.
+void RowBag::absorb(RowBag& changes) {
+  std::array<Selection, 2> by_sign;
+  for (const RowId id : changes.table_.ids()) by_sign[changes.weights_[id] > 0 ? 1 : 0].push_back(id);
+  Selection going = add_weights(changes.weighted(by_sign[0]));
+  std::ranges::sort(going);
+  erase_weightless(going);
+  const Batch coming = changes.weighted(by_sign[1]);
+  add(sorted(coming, all_positions(coming.width())));
+  changes.clear();
 }
 
 Batch RowBag::weighted(RowIds ids) const {

@@ -12,6 +12,8 @@ class RowBag {
 
   bool empty() const { return table_.size() == 0; }
   void add(const Batch& batch);
+  // Adds the other bag's rows, and empties it. How this one numbers its rows does not depend on how the other did.
+  void absorb(RowBag& changes);
   void scan(const BatchConsumer& consumer);
   // As one batch, in canonical order: the same whatever order the rows came in.
   Batch in_order() const;
@@ -21,6 +23,8 @@ class RowBag {
   void persist(Archive& archive);
 
  private:
+  Selection add_weights(const Batch& batch);
+  void erase_weightless(RowIds ids);
   Batch weighted(RowIds ids) const;
 
   RowTable table_;

@@ -15,22 +15,30 @@ constexpr size_t kPrefetchDistance = 16;
 
 bool RowLog::shares(const Batch& rows) { return rows.size() > tuning.batch_rows / 16 + 1; }
 
-void RowLog::append(const Batch& rows) {
+void RowLog::append(const Batch& rows, std::span<const uint32_t> hashes, std::span<const Bool> marks) {
   if (size() + rows.size() > INT32_MAX) throw MemoryLimitExceeded();
   if (shares(rows) || tail_.size() >= tuning.batch_rows) tail_ = {};
-  if (tail_.size() == 0) chunks_.push_back({end_, rows});
+  if (tail_.size() == 0) chunks_.push_back({end_, shares(rows) ? rows.packed() : Batch()});
   if (!shares(rows)) {
     tail_.append(rows);
     chunks_.back().rows = tail_.view();
   }
+  if (is_chained() && links_.size() == size()) {
+    for (const uint32_t hash : hashes) links_.push_back({hash, 0});
+  }
+  marks_.insert(marks_.end(), marks.begin(), marks.end());
   end_ += rows.size();
 }
 
-void RowLog::drop_oldest(size_t count) {
+Selection RowLog::drop_oldest(size_t count) {
+  auto mark = marks_.begin();
+  Selection marked = rows_where(count, [&](size_t) { return *mark++ != 0; });
+  marks_.erase(marks_.begin(), mark);
   begin_ += count;
   links_.erase(links_.begin(), links_.begin() + static_cast<ptrdiff_t>(std::min(count, links_.size())));
   while (!chunks_.empty() && chunks_.front().end() <= begin_) chunks_.pop_front();
   if (chunks_.empty()) tail_ = {};
+  return marked;
 }
 
 Batch RowLog::take_oldest() {
@@ -46,31 +54,27 @@ RowLog::Chunks::const_iterator RowLog::chunk_of(uint64_t number) const {
 }
 
 Batch RowLog::gather(RowIds places) const {
-  Vector<const Batch*> homes(places.size());
-  Selection rows(places.size());
-  const Chunk* chunk = &chunks_.front();
-  for (size_t i = 0; i < places.size(); ++i) {
-    const uint64_t number = begin_ + places[i];
-    if (number < chunk->first || number >= chunk->end()) chunk = &*chunk_of(number);
-    homes[i] = &chunk->rows;
-    rows[i] = static_cast<RowId>(number - chunk->first);
-  }
+  const Batch& like = chunks_.front().rows;
+  std::vector<std::shared_ptr<Column>> columns;
   Batch gathered(places.size());
-  for (size_t position = 0; position < chunk->rows.width(); ++position) {
-    auto column = make_column(chunk->rows.storage(position), places.size());
-    visit(column->storage(), [&]<typename T>(T) {
-      for (size_t i = 0; i < rows.size(); ++i) {
-        const Column& source = homes[i]->column(position);
-        source.is_null(rows[i]) ? column->set_null(i) : column->set(i, source.values<T>()[rows[i]]);
-      }
-    });
-    gathered.add(std::move(column));
+  for (size_t position = 0; position < like.width(); ++position) {
+    // Made at full size, so that appending need not move it.
+    columns.push_back(make_column(like.storage(position), places.size()));
+    columns.back()->resize(0);
+    gathered.add(columns.back());
+  }
+  Selection rows;
+  for (size_t next = 0; next < places.size(); rows.clear()) {
+    const Chunk& chunk = *chunk_of(begin_ + places[next]);
+    for (; next < places.size() && begin_ + places[next] - chunk.first < chunk.rows.size(); ++next)
+      rows.push_back(static_cast<RowId>(begin_ + places[next] - chunk.first));
+    for (size_t position = 0; position < columns.size(); ++position)
+      chunk.rows.append_to(*columns[position], position, rows);
   }
   return gathered;
 }
 
 void RowLog::chain(const Hasher& hashes_of) {
-  size_t linked = links_.size();
   while (links_.size() < size()) {
     const uint64_t first = begin_ + links_.size();
     const Chunk& chunk = *chunk_of(first);
@@ -79,22 +83,32 @@ void RowLog::chain(const Hasher& hashes_of) {
   }
   if (size() >= kMostRowsPerHead * heads_.size()) {
     heads_ = Vector<uint32_t>(std::bit_ceil(size() + 1), static_cast<uint32_t>(begin_ - 1));
-    linked = 0;
+    linked_ = begin_;
   }
-  link(linked);
+  link(std::max(std::exchange(linked_, end_), begin_) - begin_);
+}
+
+void RowLog::prefetch(std::span<const uint32_t> hashes) const {
+  for (const uint32_t hash : hashes) __builtin_prefetch(&heads_[head_of(hash)]);
+  for (const uint32_t hash : hashes) {
+    if (const RowId place = place_of(heads_[head_of(hash)]); place < links_.size()) __builtin_prefetch(&links_[place]);
+  }
 }
 
 void RowLog::link(size_t first) {
   auto number = static_cast<uint32_t>(begin_ + first);
   auto ahead = links_.begin() + static_cast<ptrdiff_t>(std::min(first + kPrefetchDistance, links_.size()));
   for (auto each = links_.begin() + static_cast<ptrdiff_t>(first); each != links_.end(); ++each) {
-    if (ahead != links_.end()) prefetch((ahead++)->hash);
-    each->previous = std::exchange(heads_[each->hash & (heads_.size() - 1)], number++);
+    if (ahead != links_.end()) __builtin_prefetch(&heads_[head_of((ahead++)->hash)]);
+    each->previous = std::exchange(heads_[head_of(each->hash)], number++);
   }
 }
 
 void RowLog::Chunk::persist(Archive& archive) { archive(first, rows); }
 
-void RowLog::persist(Archive& archive) { archive(chunks_, begin_, end_); }
+void RowLog::persist(Archive& archive) {
+  archive(chunks_, begin_, end_);
+  if (archive.restoring()) marks_.assign(size(), 1);
+}
 
 }  // namespace dsms::engine

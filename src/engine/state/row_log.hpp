@@ -13,13 +13,18 @@ class RowLog {
  public:
   using Hasher = std::function<Vector<uint32_t>(const Batch&)>;
 
-  // Whether the batch is large enough to be kept as it is. It should then hold nothing else alive.
+  // Whether the batch is large enough to be kept in its packed form, and not copied.
   static bool shares(const Batch& rows);
 
   size_t size() const { return end_ - begin_; }
 
-  void append(const Batch& rows);
-  void drop_oldest(size_t count);
+  // Whether the chains have been asked for. If so, `append` should be given the rows' hashes.
+  bool is_chained() const { return !heads_.empty(); }
+
+  // A row is marked if it has met a row of a join's other side. `find` marks what it finds.
+  void append(const Batch& rows, std::span<const uint32_t> hashes, std::span<const Bool> marks);
+  // Returns the places of those that were marked, or may have been before a restore.
+  Selection drop_oldest(size_t count);
   // Removes and returns some of the oldest rows.
   Batch take_oldest();
   // There must be some places.
@@ -27,17 +32,19 @@ class RowLog {
 
   // Brings the chains up to date.
   void chain(const Hasher& hashes_of);
-  void prefetch(uint32_t hash) const { __builtin_prefetch(&heads_[hash & (heads_.size() - 1)]); }
+  // Loads the start of these hashes' chains into the cache.
+  void prefetch(std::span<const uint32_t> hashes) const;
 
   // Calls `found(place)` for each row with this hash, and returns how many it was called for.
   template <typename Found>
-  size_t find(uint32_t hash, const Found& found) const {
+  size_t find(uint32_t hash, const Found& found) {
     size_t count = 0;
     size_t limit = links_.size();
     // A link to a row that has left wraps round to a place that is too high.
-    for (RowId place = place_of(heads_[hash & (heads_.size() - 1)]); place < limit;) {
+    for (RowId place = place_of(heads_[head_of(hash)]); place < limit;) {
       const Link link = links_[place];
       if (link.hash == hash) {
+        marks_[place] = 1;
         found(place);
         ++count;
       }
@@ -64,6 +71,7 @@ class RowLog {
   using Chunks = std::deque<Chunk, Allocator<Chunk>>;
 
   RowId place_of(uint32_t number) const { return number - static_cast<uint32_t>(begin_); }
+  size_t head_of(uint32_t hash) const { return hash & (heads_.size() - 1); }
   Chunks::const_iterator chunk_of(uint64_t number) const;
   void link(size_t first);
 
@@ -72,6 +80,8 @@ class RowLog {
   uint64_t begin_ = 0;
   uint64_t end_ = 0;
   std::deque<Link, Allocator<Link>> links_;  // of the oldest rows
+  uint64_t linked_ = 0;                      // the rows before this one are in the chains
+  std::deque<Bool, Allocator<Bool>> marks_;
   Vector<uint32_t> heads_;
 };
 

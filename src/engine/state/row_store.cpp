@@ -64,33 +64,46 @@ void RowLayout::pack(const Batch& batch, size_t first, size_t count, uint64_t* r
   const size_t stride = words_ * kWord;
   std::memset(rows, 0, count * stride);
   for (size_t i = 0; i < fields_.size(); ++i) {
-    const Column& column = batch.column(i);
-    visit(fields_[i].storage, [&]<typename T>(T) {
-      const T* values = column.values<T>() + first;
-      char* to = at(rows, fields_[i].offset);
-      for (size_t row = 0; row < count; ++row) std::memcpy(to + row * stride, values + row, sizeof(T));
-    });
-    if (column.nulls() == nullptr) continue;
-    const Bool* nulls = column.nulls() + first;
-    char* to = at(rows, fields_[i].null_offset);
-    for (size_t row = 0; row < count; ++row) to[row * stride] = static_cast<char>(nulls[row]);
+    const auto [column, places] = batch.ungathered(i);
+    const auto copy = [=, places = places]<typename T>(const T* values, size_t offset) {
+      char* __restrict to = at(rows, offset);
+      if (places == nullptr) {
+        for (size_t row = 0; row < count; ++row) std::memcpy(to + row * stride, values + first + row, sizeof(T));
+      } else {
+        for (size_t row = 0; row < count; ++row)
+          std::memcpy(to + row * stride, values + places[first + row], sizeof(T));
+      }
+    };
+    visit(fields_[i].storage, [&, column = column]<typename T>(T) { copy(column->values<T>(), fields_[i].offset); });
+    if (column->nulls() != nullptr) copy(column->nulls(), fields_[i].null_offset);
   }
 }
 
 Batch RowLayout::unpack(const uint64_t* rows, RowIds ids) const {
   const size_t words = words_;
+  const bool all_exist = std::ranges::find(ids, kNoRow) == ids.end();
   Batch batch(ids.size());
   for (const Field& field : fields_) {
     auto column = make_column(field.storage, ids.size());
-    visit(field.storage, [&]<typename T>(T) {
+    bool has_nulls = !all_exist;
+    visit(field.storage, [&, offset = field.offset, null_offset = field.null_offset]<typename T>(T) {
+      char any = 0;
+      T* values = column->values<T>();
       for (size_t i = 0; i < ids.size(); ++i) {
-        if (ids[i] == kNoRow || *at(rows + ids[i] * words, field.null_offset) != 0) {
-          column->set_null(i);
+        if (ids[i] == kNoRow) continue;
+        const uint64_t* row = rows + ids[i] * words;
+        any |= *at(row, null_offset);
+        if constexpr (std::is_same_v<T, Bytes>) {
+          column->set(i, load<T>(at(row, offset)));
         } else {
-          column->set(i, load<T>(at(rows + ids[i] * words, field.offset)));
+          std::memcpy(values + i, at(row, offset), sizeof(T));
         }
       }
+      has_nulls |= any != 0;
     });
+    for (size_t i = 0; has_nulls && i < ids.size(); ++i) {
+      if (ids[i] == kNoRow || *at(rows + ids[i] * words, field.null_offset) != 0) column->set_null(i);
+    }
     batch.add(std::move(column));
   }
   return batch;

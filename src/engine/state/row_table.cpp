@@ -121,6 +121,19 @@ Vector<uint32_t> RowTable::hashes(const Batch& batch) {
   return all;
 }
 
+Selection RowTable::known(std::span<const uint32_t> hashes) const {
+  const size_t mask = slots_.size() - 1;
+  const Slot* slots = slots_.data();
+  // Most hashes are settled by their first slot, without a branch.
+  Selection rows = rows_where(hashes.size(), [=](size_t row) { return slots[hashes[row] & mask].id != kNoRow; });
+  std::erase_if(rows, [=](RowId row) {
+    size_t position = hashes[row] & mask;
+    while (slots[position].id != kNoRow && slots[position].hash != hashes[row]) position = (position + 1) & mask;
+    return slots[position].id == kNoRow;
+  });
+  return rows;
+}
+
 Selection RowTable::find(const Batch& batch) { return probe<false>(batch); }
 
 Selection RowTable::find_or_insert(const Batch& batch) { return probe<true>(batch); }

@@ -23,6 +23,8 @@ class RowTable {
 
   // For rows that are kept elsewhere. It is the same only within this process.
   Vector<uint32_t> hashes(const Batch& batch);
+  // The places of those hashes that some row has.
+  Selection known(std::span<const uint32_t> hashes) const;
 
   void erase(RowId id);
   // Keeps room for about as many rows as it had.
