@@ -63,6 +63,7 @@ INSERT INTO tests (query) SELECT regexp_split_to_table(trim($$
          EXISTS (SELECT FROM kinds WHERE k = s.k) AS b FROM <s> s;
   SELECT id, CASE v WHEN 0 THEN -1 WHEN (SELECT max(k / v) FROM kinds) THEN -2
                     ELSE coalesce(nullif(k, 1), (SELECT sum(k / v / (2 - coalesce(s.k, 0))) FROM kinds)) END FROM <s> s;
+  SELECT id, v <> 0 AND 6 / v IN (SELECT k FROM kinds) AS a FROM <s> s WHERE v = 0 OR EXISTS (SELECT FROM kinds WHERE k = 6 / v);
   SELECT id, CASE WHEN v > 0 THEN ARRAY(SELECT k / coalesce(v, 0) FROM kinds ORDER BY k) END FROM <stream> s;
   SELECT k, CASE WHEN min(v) <> 0 THEN (SELECT count(*) FROM kinds WHERE k = 6 / min(s.v)) END FROM <s> s GROUP BY k;
   SELECT k FROM <s> s GROUP BY k HAVING sum(v) > (SELECT sum(w) FROM <t> t WHERE t.k = s.k);

@@ -48,6 +48,7 @@ class Path {
     if (const auto* whole = DSMS_NODE_IF(CaseExpr, tree); whole != nullptr && !leads_through(whole->arg))
       return guard_in(*whole);
     if (const auto* whole = DSMS_NODE_IF(CoalesceExpr, tree)) return guard_in(*whole);
+    if (const auto* whole = DSMS_NODE_IF(BoolExpr, tree)) return guard_in(*whole);
     Node* found = nullptr;
     visit_children(static_cast<Node*>(tree), [&](Node* child) {
       if (leads_through(child)) found = guard(child);
@@ -86,6 +87,20 @@ class Path {
     return nullptr;
   }
 
+  // Only the terms before the first subquery count, so that the subqueries do not depend on each other.
+  Node* guard_in(const BoolExpr& whole) const {
+    Nodes branches;
+    bool is_plain = true;
+    for (Node* term : pg::Elements<Node>(whole.args)) {
+      if (leads_through(term)) return guard_after(nullptr, branches, term);
+      is_plain = is_plain && !has_subquery(term);
+      if (!is_plain) continue;
+      void* decides = whole.boolop == OR_EXPR ? term : as_node(pg::call(make_notclause, reinterpret_cast<Expr*>(term)));
+      branches.push_back(make_when(decides, truth(false)));
+    }
+    return nullptr;
+  }
+
   const Node* goal_;
 };
 
@@ -101,7 +116,7 @@ bool reads_outer_row(const SubLink* link) {
 }  // namespace
 
 void Branches::enter(Node* node) {
-  if (IsA(node, CaseExpr) || IsA(node, CoalesceExpr)) choices_.push_back(node);
+  if (IsA(node, CaseExpr) || IsA(node, CoalesceExpr) || IsA(node, BoolExpr)) choices_.push_back(node);
 }
 
 Node* Branches::guard_of(const SubLink* link) const {

@@ -1,5 +1,5 @@
-// CASE and COALESCE evaluate a branch only for the rows that come to it, but a subquery is joined to all rows. So one
-// in a branch gets a guard: the condition on which a row comes to it.
+// CASE, COALESCE, AND and OR evaluate a branch only for the rows that come to it, but a subquery is joined to all rows.
+// So one in a branch gets a guard: the condition on which a row comes to it.
 #pragma once
 
 #include "cql/tree.hpp"
