@@ -8,7 +8,6 @@ from server import execute, register
 from traces import Trace, trace_of
 
 ONE, THOUSAND = range(80, 81), range(1, 1001)
-SLIDES = {"Each minute": 60, "Each second": 1}
 
 
 def time(trace: Trace, ports: range, slide: int) -> float:
@@ -17,7 +16,10 @@ def time(trace: Trace, ports: range, slide: int) -> float:
     plain = (f"SELECT instant, dst_port, sum(n)::bigint AS checked FROM (SELECT pane(ts, '{slide} s'), dst_port, "
              f"sum(ip_len) AS n FROM packets WHERE dst_port BETWEEN {ports[0]} AND {ports[-1]} GROUP BY 1, 2) panes, "
              f"instants(pane, '1 min', '{slide} s') instant GROUP BY 1, 2")
-    return 1000 * run(from_file(trace), setup, most_runs=1).check(f"{len(ports)} queries", trace, plain).cpu_seconds
+    # A commit for each query would mostly wait for the disk.
+    batches = ["; ".join(setup[start:start + 100]) for start in range(0, len(setup), 100)]
+    result = run(from_file(trace), batches, most_runs=1)
+    return 1000 * result.check(f"{len(ports)} queries", trace, plain).cpu_seconds
 
 
 def time_without_sharing(trace: Trace, slide: int) -> float:
@@ -29,11 +31,12 @@ def time_without_sharing(trace: Trace, slide: int) -> float:
 
 
 def measure(options: Options) -> list[str]:
-    trace = trace_of(options.packets)
+    large, small = trace_of(options.packets), trace_of(options.packets // 10)
     rows = []
-    for name, slide in SLIDES.items():
+    for trace, slide in (large, 60), (large, 1), (small, 60):
         one, all_of_them = time(trace, ONE, slide), time(trace, THOUSAND, slide)
-        rows.append((name, one, all_of_them, time_without_sharing(trace, slide), all_of_them / one,
-                     verdict(all_of_them < 5 * one)))
-    return [table(f"CPU milliseconds over {trace.packets:,} packets:",
-                  ["Results", "One query", "1,000", "1,000, not shared", "Times one", "Goal: under 5"], rows)]
+        unshared = time_without_sharing(trace, slide) if trace is small else None
+        rows.append((f"{trace.packets:,} packets, results each {slide} s", one, all_of_them, unshared,
+                     all_of_them / one, verdict(all_of_them < 5 * one)))
+    return [table("CPU milliseconds:",
+                  ["Case", "One query", "1,000", "1,000, not shared", "Times one", "Goal: under 5"], rows)]

@@ -80,6 +80,6 @@ def by_replay(trace: Trace) -> Row:
 
 
 def measure(options: Options) -> list[str]:
-    rows = [by_copy(trace_of(options.packets // 50)), by_replay(trace_of(options.packets))]
+    rows = [by_copy(trace_of(options.packets // 20)), by_replay(trace_of(options.packets))]
     return [table("Milliseconds from an instant's close until it is seen:",
                   ["Way in", "Million rows a second", "Instants", "Median", "99th percentile", "Goal: 50"], rows)]

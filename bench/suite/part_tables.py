@@ -48,7 +48,7 @@ def time_change(trace: Trace, rows: int) -> float:
 
 
 def measure(options: Options) -> list[str]:
-    trace, short = trace_of(options.packets), trace_of(options.packets // 50)
+    trace, short = trace_of(options.packets), trace_of(options.packets // 20)
     base = time_join(trace, SMALL, SMALL)
     cases = {"The packets match the same 1,000 rows": (base, time_join(trace, LARGE, SMALL)),
              "The packets match rows all over the table": (base, time_join(trace, LARGE, LARGE)),

@@ -15,7 +15,7 @@ Timer = Callable[[Trace, str], float | None]
 
 
 def both_sizes(options: Options, ways: Sequence[str], timers: dict[str, Timer]) -> list[str]:
-    small, large = trace_of(options.packets // 1000), trace_of(options.packets // 50)
+    small, large = trace_of(options.packets // 1000), trace_of(options.packets // 20)
 
     def cell(timer: Timer, way: str) -> str:
         short, long = timer(small, way), timer(large, way)

@@ -47,7 +47,7 @@ def table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str | flo
 def update_manual(part: str, text: str) -> None:
     """Replaces what stands between the part's two comments."""
     place = rf"(?<=<!-- {part} -->\n).*?(?=<!-- end -->)"
-    updated, places = re.subn(place, lambda _: f"{text}\n", MANUAL.read_text(), flags=re.DOTALL)
-    if places != 1:
+    updated, places = re.subn(place, lambda _: f"{text}\n", MANUAL.read_text(), count=1, flags=re.DOTALL)
+    if places == 0:
         raise LookupError(f"{MANUAL} has no place for the part {part}")
     MANUAL.write_text(updated)

@@ -21,6 +21,7 @@ import part_ways  # noqa: E402
 import report  # noqa: E402
 from capture_scenario import SqlError, start_over_with_server  # noqa: E402
 from options import Options  # noqa: E402
+from server import use_own_psql  # noqa: E402
 from workloads import WORKLOADS  # noqa: E402
 
 PARTS = {
@@ -69,6 +70,7 @@ def run_part(name: str, options: Options) -> None:
 def main() -> int:
     parts, options = parse_arguments()
     start_over_with_server(own_network=False)
+    use_own_psql()
     for name in parts:
         run_part(name, options)
     print("\n".join(["These were wrong:", *report.faults]) if report.faults else "All answers were right.")

@@ -12,7 +12,13 @@ from capture_scenario import SqlError, children_of, postmaster, start_sql
 
 SUITE = Path(__file__).resolve().parent
 PROJECT = SUITE.parents[1]
+BINDIR = "SELECT setting FROM pg_config WHERE name = 'BINDIR'"
 _numbers = itertools.count()
+
+
+def use_own_psql() -> None:
+    """Debian's psql is a script, which takes longer to start than many of the runs take."""
+    os.environ["PATH"] = f"{execute(BINDIR)[0]}:{os.environ['PATH']}"
 
 
 def rows_of(psql: "subprocess.Popen[str]") -> list[str]:
