@@ -18,7 +18,7 @@ struct Event {
     kFinish = 4,
     kTableChange = 5,
     kTableReload = 6,
-    kRestart = 7,    // with empty windows; `time` is the number of the run
+    kRestart = 7,    // with empty windows; `time` is the number of the run, `source` a stream that was reset
     kSubscribe = 8,  // `source` is a query that reads this one from here on
     kArchives = 9,   // rows that came before the restart
     kRouted = 10,    // those of a stream's rows that the query can use, if any, and then `clock`

@@ -32,6 +32,18 @@ void Execution::instantiate() {
   dataflow_ = nullptr;
   dataflow_ = plan::instantiate(plan_, outlet_);
   clocks_.assign(plan_.inputs.size(), engine::kBeginning);
+  latest_rows_ = clocks_;
+}
+
+// The rows of other inputs that were waiting for that stream's clock never come out.
+void Execution::note_waiting_rows(Oid reset_stream) {
+  if (!dataflow_ || reset_stream == InvalidOid || plan_.inputs.size() - mirrors_.size() < 2) return;
+  engine::Time latest = engine::kBeginning;
+  for (size_t i = 0; i < plan_.inputs.size(); ++i) {
+    if (plan_.inputs[i].source.relation != reset_stream) latest = std::max(latest, latest_rows_[i]);
+  }
+  if (latest == engine::kBeginning || latest < outlet_.clock()) return;
+  outlet_.add_gap({outlet_.clock(), latest + 1, "one of the query's streams was reset", {}});
 }
 
 void Execution::restart(uint64_t run) {
@@ -78,7 +90,10 @@ bool Execution::read_table(const Inbox& inbox, const Epoch& epoch) {
 }
 
 void Execution::take(const Event& event) {
-  if (event.kind == Kind::kRestart) return restart(event.time);
+  if (event.kind == Kind::kRestart) {
+    note_waiting_rows(event.source);
+    return restart(event.time);
+  }
   if (event.kind == Kind::kSubscribe) return outlet_.subscribe(event.source);
   if (event.kind == Kind::kArchives) archives_ = event.archives;
   const size_t input = input_of(event.source);
@@ -105,6 +120,7 @@ void Execution::feed(size_t input, const Event& event) {
     feed.finish(event.time);
   if (event.kind != Kind::kRows || clocks_[input] == engine::kNever) return;
   if (const std::optional<Batch> rows = event.chunk->project(columns_[input])) {
+    latest_rows_[input] = std::max(latest_rows_[input], event.time);
     feed.push(*rows);
   } else {
     outlet_.add_gap(gap_of(*event.chunk, "the rows lack a column that the query reads"));
@@ -157,7 +173,7 @@ bool Execution::persist(engine::Archive& archive) {
   for (auto& [input, mirror] : mirrors_) archive(mirror);
   if (!archive.exchange(dataflow_ != nullptr)) return true;
   if (archive.restoring()) instantiate();
-  archive(clocks_, *dataflow_);
+  archive(clocks_, latest_rows_, *dataflow_);
   return true;
 }
 

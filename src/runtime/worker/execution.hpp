@@ -44,6 +44,7 @@ class Execution {
   bool persist(engine::Archive& archive);
 
  private:
+  void note_waiting_rows(Oid reset_stream);
   void restart(uint64_t run);
   void instantiate();
   void limit_memory();
@@ -61,6 +62,7 @@ class Execution {
   Outlet outlet_;
   std::map<size_t, TableMirror> mirrors_;  // by input
   std::vector<engine::Time> clocks_;
+  std::vector<engine::Time> latest_rows_;
   std::unique_ptr<engine::Dataflow> dataflow_;
   std::vector<engine::OperatorStatistics> last_statistics_;
 };

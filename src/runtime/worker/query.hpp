@@ -63,6 +63,7 @@ class Query {
 
   // The number of the run for a restart.
   uint64_t next_run(bool is_reset) { return run_ += is_reset ? 1 : 0; }
+  void add_gap(const Gap& gap) { delivery_.add_gap(gap); }
   // Before a restart that loses the windows. The gap ends where the query goes on.
   void begin_gap(const std::string& reason);
   // Before a restart that goes over the instants so far again.

@@ -73,6 +73,8 @@ void Query::begin_gap(const std::string& reason) {
 
 void Query::keep_written() {
   if (!has_unwritten()) delivery_.count_as_written({run_, engine::shifted(position(), -1)});
+  const engine::Time instant = engine::round_down(position(), entry_.tick);
+  if (instant < position()) add_gap({position(), instant + entry_.tick, "the query's tick changed", {}});
 }
 
 void Query::clear() {

@@ -102,15 +102,16 @@ void Sequencer::restart_from(Query& query, std::optional<Time> since) {
     member->keep_written();
   }
   query.clear();
-  restart(queries, false, since);
+  restart(queries, InvalidOid, since);
 }
 
-void Sequencer::restart(const std::vector<Query*>& queries, bool is_reset, std::optional<Time> since) {
+void Sequencer::restart(const std::vector<Query*>& queries, Oid reset_stream, std::optional<Time> since) {
   scheduler_.next_sequence();
   for (Query* query : queries) {
     if (query->has_failed() || query->has_lost_input()) query->clear();
     const bool is_new = query->is_blank();
-    scheduler_.send(*query, {Kind::kRestart, InvalidOid, static_cast<Time>(query->next_run(is_reset))});
+    scheduler_.send(*query,
+                    {Kind::kRestart, reset_stream, static_cast<Time>(query->next_run(reset_stream != InvalidOid))});
     for (const Oid input : query->entry().inputs) {
       if (is_new && is_table(input)) scheduler_.send(*query, {Kind::kTableReload, input});
     }
@@ -124,7 +125,11 @@ void Sequencer::restart(const std::vector<Query*>& queries, bool is_reset, std::
   if (since) {
     Event history{Kind::kArchives};
     for (const Oid input : queries.front()->entry().inputs) {
-      if (Stream* stream = find_stream(input)) history.archives.push_back(stream->history(*since));
+      Stream* stream = find_stream(input);
+      if (stream == nullptr) continue;
+      history.archives.push_back(stream->history(*since));
+      const Time start = stream->history_starts();
+      if (start > *since) queries.front()->add_gap({*since, start, "the archive goes no further back", {}});
     }
     scheduler_.send(*queries.front(), history);
   }
@@ -140,7 +145,7 @@ void Sequencer::restart(const std::vector<Query*>& queries, bool is_reset, std::
 void Sequencer::reset(Stream& stream) {
   stream.reset(now_);
   stream.tick(now_);
-  restart(scheduler_.all_readers_of(stream.entry().relation), true);
+  restart(scheduler_.all_readers_of(stream.entry().relation), stream.entry().relation);
 }
 
 void Sequencer::restart_stalled() {

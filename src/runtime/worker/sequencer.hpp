@@ -46,7 +46,7 @@ class Sequencer {
   void apply_record(const Record& record, engine::Time clock_limit);
   void register_query(Oid output, engine::Time since);
   // With `since`, the first of them reads its streams' archives from that time.
-  void restart(const std::vector<Query*>& queries, bool is_reset, std::optional<engine::Time> since = std::nullopt);
+  void restart(const std::vector<Query*>& queries, Oid reset_stream, std::optional<engine::Time> since = std::nullopt);
   void restart_from(Query& query, std::optional<engine::Time> since = std::nullopt);
   bool can_refill(const Query& query) const;
   bool is_table(Oid input) const { return !streams_.contains(input) && scheduler_.find(input) == nullptr; }

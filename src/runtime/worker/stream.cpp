@@ -224,6 +224,13 @@ ArchiveCursor Stream::history(Time since) {
   return {entry_.relation, first_row_, counters_.rows, since};
 }
 
+Time Stream::history_starts() {
+  ArchiveCursor cursor = history(kBeginning);
+  const std::optional<ArchiveCursor::Piece> first = cursor.next();
+  if (!first) return counters_.rows > first_row_ ? clock_ : kBeginning;
+  return cursor.next_row - static_cast<int64_t>(first->chunk.rows.size()) > first_row_ ? first->clock : kBeginning;
+}
+
 void Stream::report(bool is_redone) {
   archive_.flush(entry_);
   archive_.drop_old(entry_, clock_);

@@ -53,6 +53,8 @@ class Stream {
 
   // The archived rows since the last reset that are not before `since`.
   ArchiveCursor history(engine::Time since);
+  // The time before which the archive lacks rows that came since the last reset, or kBeginning.
+  engine::Time history_starts();
 
   // Writes the archive, and records the rows that were set aside unless that was done when they first came.
   void report(bool is_redone);
