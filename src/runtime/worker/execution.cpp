@@ -89,12 +89,24 @@ bool Execution::read_table(const Inbox& inbox, const Epoch& epoch) {
   return mirror == mirrors_.end() || mirror->second.reload(epoch, inbox, table_consumer(mirror->first));
 }
 
+void Execution::enable_preview() {
+  if (dataflow_ && plan_.root->edge == plan::Edge::kRelation) dataflow_->enable_preview();
+}
+
+// The step can only be a preview, which the reader must have before it hears of the clock.
+void Execution::subscribe(Oid reader) {
+  enable_preview();
+  bool had_rows = false;
+  step(had_rows);
+  outlet_.subscribe(reader);
+}
+
 void Execution::take(const Event& event) {
   if (event.kind == Kind::kRestart) {
     note_waiting_rows(event.source);
     return restart(event.time);
   }
-  if (event.kind == Kind::kSubscribe) return outlet_.subscribe(event.source);
+  if (event.kind == Kind::kSubscribe) return subscribe(event.source);
   if (event.kind == Kind::kArchives) archives_ = event.archives;
   const size_t input = input_of(event.source);
   if (const auto mirror = mirrors_.find(input); mirror != mirrors_.end()) {
@@ -174,6 +186,7 @@ bool Execution::persist(engine::Archive& archive) {
   if (!archive.exchange(dataflow_ != nullptr)) return true;
   if (archive.restoring()) instantiate();
   archive(clocks_, latest_rows_, *dataflow_);
+  if (outlet_.has_readers()) enable_preview();
   return true;
 }
 

@@ -47,6 +47,8 @@ class Execution {
   void note_waiting_rows(Oid reset_stream);
   void restart(uint64_t run);
   void instantiate();
+  void subscribe(Oid reader);
+  void enable_preview();
   void limit_memory();
   engine::BatchConsumer table_consumer(size_t input);
   size_t input_of(Oid source) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/operator/fields.hpp"
 #include "pg/fiber.hpp"
 #include "pg/guard.hpp"
 #include "pg/values.hpp"
@@ -26,7 +27,8 @@ Outlet::Outlet(const pg::QueryEntry& query, const engine::Fields& fields, Covera
       attributes_{{plan::kRowTime, TIMESTAMPTZOID}},
       sink_(query.is_stream ? make_stream_sink(fields) : make_relation_sink(fields)),
       coverage_(coverage),
-      forward_(std::move(forward)) {
+      forward_(std::move(forward)),
+      preview_(engine::types_of(fields), engine::Sameness::kIdentical) {
   for (const engine::Field& field : fields)
     attributes_.push_back({static_cast<int>(attributes_.size()), field.type.sql.oid});
 }
@@ -37,8 +39,22 @@ void Outlet::begin(Time first) {
   staged_.push_back({Kind::kBegin, output_, first});
 }
 
+Event Outlet::rows_at(Time time, const Batch& rows) const {
+  Batch stamped = rows.project({});
+  stamped.add(engine::filled_column(engine::Storage::kInt64, rows.size(), time));
+  stamped.add(rows);
+  return {Kind::kRows, output_, time, std::make_shared<const Chunk>(attributes_, stamped)};
+}
+
 void Outlet::push(const Batch& rows) {
   if (rows.empty()) return;
+  if (first_ == engine::kNever) {
+    engine::Positions values = engine::all_positions(rows.width());
+    values.erase(values.begin());
+    preview_.add(rows.project(values));
+    staged_.push_back(rows_at(engine::kBeginning, rows.project(values)));
+    return;
+  }
   const Time instant = rows.column(0).values<Time>()[rows.size() - 1];
   staged_.push_back({Kind::kRows, output_, instant, std::make_shared<const Chunk>(attributes_, rows)});
 }
@@ -78,9 +94,13 @@ void Outlet::take(const Event& event) {
   if (event.kind == Kind::kClock) clock_ = event.time;
   if (event.kind == Kind::kFinish) last_ = event.time;
   // The last run's relation stays in the table until this run has one.
-  const bool evaluated = event.kind == Kind::kRows || (first_ != engine::kNever && (clock_ > first_ || last_));
-  if (evaluated && !std::exchange(evaluated_, true)) sink_->start_over();
-  if (event.kind == Kind::kRows) sink_->add(run_, event.chunk->rows);
+  const bool has_rows = event.kind == Kind::kRows && event.time != engine::kBeginning;
+  const bool evaluated = has_rows || (first_ != engine::kNever && (clock_ > first_ || last_));
+  if (evaluated && !std::exchange(evaluated_, true)) {
+    sink_->start_over();
+    if (!preview_.empty()) sink_->add(run_, rows_at(first_, preview_.take()).chunk->rows);
+  }
+  if (has_rows) sink_->add(run_, event.chunk->rows);
 }
 
 bool Outlet::release() {
@@ -96,6 +116,7 @@ bool Outlet::release() {
 void Outlet::restart(uint64_t run) {
   staged_.clear();
   readers_.clear();
+  preview_.clear();
   run_ = run;
   ++changes_;
   first_ = engine::kNever;
@@ -106,17 +127,11 @@ void Outlet::restart(uint64_t run) {
 
 void Outlet::subscribe(Oid reader) {
   if (std::ranges::find(readers_, reader) == readers_.end()) readers_.push_back(reader);
+  preview_.scan([&](const Batch& rows) { forward_(reader, rows_at(engine::kBeginning, rows)); });
   if (first_ != engine::kNever) {
     const Time now = last_.value_or(std::max(first_, clock_));
     forward_(reader, {Kind::kBegin, output_, now});
-    const auto send = [&](const Batch& contents) {
-      Batch rows(contents.size());
-      rows.add(engine::filled_column(engine::Storage::kInt64, contents.size(), now));
-      rows.add(contents);
-      rows.set_weights({contents.weights(), contents.size()});
-      forward_(reader, {Kind::kRows, output_, now, std::make_shared<const Chunk>(attributes_, rows)});
-    };
-    if (evaluated_) sink_->scan(send);
+    if (evaluated_) sink_->scan([&](const Batch& rows) { forward_(reader, rows_at(now, rows)); });
   }
   forward_(reader, {last_ ? Kind::kFinish : Kind::kClock, output_, last_.value_or(clock_)});
   ++changes_;
@@ -156,7 +171,9 @@ void Outlet::confirm() {
 }
 
 void Outlet::persist(engine::Archive& archive) {
-  archive(*sink_, readers_, rejected_, gaps_, run_, changes_, first_, clock_, last_, evaluated_);
+  archive(*sink_, preview_, readers_, rejected_, gaps_, run_, changes_, first_, clock_, last_, evaluated_);
+  // A reader that has had nothing but clocks was not saved, and so may be further back.
+  if (archive.restoring() && !last_) advance(clock_);
 }
 
 }  // namespace dsms::runtime

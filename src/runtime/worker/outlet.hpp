@@ -39,6 +39,7 @@ class Outlet final : public engine::Host {
   void restart(uint64_t run);
   // The reader first hears how things stand.
   void subscribe(Oid reader);
+  bool has_readers() const { return !readers_.empty(); }
   void add_gap(const Gap& gap) { gaps_.push_back(gap); }
   bool has_finished() const { return last_.has_value(); }
   engine::Time clock() const { return clock_; }
@@ -64,6 +65,7 @@ class Outlet final : public engine::Host {
   bool may_show_rows() const;
   bool is_closed(const Rejected& rejected) const;
   void take(const Event& event);
+  Event rows_at(engine::Time time, const engine::Batch& rows) const;
 
   Oid output_;
   std::vector<Oid> inputs_;
@@ -73,6 +75,8 @@ class Outlet final : public engine::Host {
   Forward forward_;
   std::vector<Event> staged_;
 
+  // What a relation holds before its first evaluation. That is for its readers, not for its table.
+  engine::RowBag preview_;
   std::vector<Oid> readers_;
   std::vector<Rejected> rejected_;
   std::vector<Gap> gaps_;
