@@ -7,7 +7,7 @@ import peers
 from feeds import from_file
 from options import Options
 from product import run_workload
-from report import MANUAL, rate, table, verdict
+from report import MANUAL, faults, rate, table, verdict
 from traces import trace_of
 
 MEAN_GOAL = 20
@@ -31,7 +31,7 @@ def measure(options: Options) -> list[str]:
             goals.append((f"{name}: at most 2 times the loop's time", ours / loop, verdict(ours <= 2 * loop)))
         if limit := MEGABYTE_GOALS.get(name):
             goals.append((f"{name}: a peak under {limit} MB", run.megabytes, verdict(run.megabytes < limit)))
-    if options.update:
+    if options.update and not faults:
         MANUAL.with_suffix(".svg").write_text(chart.draw(rates))
     return [table(f"Millions of packets per CPU second, over {trace.packets:,} packets:",
                   ["Workload", *chart.COLOURS, "Rows written", "Peak MB"], rows),
