@@ -34,6 +34,9 @@ INSERT INTO tests (query) SELECT regexp_split_to_table(trim($$
   SELECT id FROM <s> s WHERE k IN (SELECT k FROM <t> t);
   SELECT id FROM <s> s WHERE k NOT IN (SELECT k FROM <t> t);
   SELECT id, (k, v) IN (SELECT k, w FROM <t> t) AS a, v > ALL (SELECT w FROM <t> t) AS b FROM <s> s;
+  SELECT a.id, b.id AS other FROM <s> a JOIN <s> b ON a.amount >= b.amount AND a.name < b.name;
+  SELECT id, label FROM <stream> s LEFT JOIN kinds ON name < label COLLATE "C" AND amount <= kinds.k;
+  SELECT k, round(100.0 * count(*) / sum(count(*)) OVER (), 2) AS share FROM <s> s GROUP BY k ORDER BY count(*), k LIMIT 2;
   SELECT id, v < ANY (SELECT w FROM <t> t WHERE t.k = s.k) AS a FROM <s> s;
   SELECT id FROM <s> s WHERE v NOT IN (SELECT w + s.k FROM <t> t WHERE t.k <> s.k);
   SELECT id FROM <s> s WHERE v = 9 OR NOT EXISTS (SELECT 1 / 0 FROM <t> t WHERE t.k = s.k AND w > v LIMIT 1);

@@ -142,7 +142,6 @@ ExprPtr native_comparison(Oid comparison, Oid collation, Exprs arguments) {
   for (ExprPtr& argument : arguments) argument = converted(argument, type);
   if (negated) return engine::make_expr(Op::kNot, {make_expr(Op::kEqual, std::move(arguments))});
   if (strategy == BTEqualStrategyNumber) return make_expr(Op::kEqual, std::move(arguments));
-  if (type.ordering) return nullptr;
   const Comparison order = strategy == BTLessStrategyNumber           ? Comparison::kLess
                            : strategy == BTLessEqualStrategyNumber    ? Comparison::kLessOrEqual
                            : strategy == BTGreaterEqualStrategyNumber ? Comparison::kGreaterOrEqual
