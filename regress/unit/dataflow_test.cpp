@@ -166,6 +166,16 @@ TEST_F(Dataflows, BreaksTiesWhateverTheOrderOfArrival) {
   }
 }
 
+TEST_F(Dataflows, FindsTheLeastAgainAmongRowsThatItStoppedSorting) {
+  const NodePtr input = window(stream(0), range_spec(2));
+  const NodePtr top = extended(TopK{{}, {{input->fields[2].id}}, 0, 1}, {input}, {engine::bigint_type()});
+  Runner run(planned(rstream(compute(top, {column(top, 2)}))));
+  Rows rows{row(0, 0, 1000), row(3, 0, 2000), row(4, 0, 3000)};
+  for (int v = 1; v <= 50; ++v) rows.insert(rows.end(), {row(1, 0, v), row(1, 0, 500 + v), row(2, 0, 100 + v)});
+  run_through(run, rows);
+  EXPECT_EQ(run.in_order, (Rows{{1000}, {1}, {1}, {101}, {2000}}));
+}
+
 TEST_F(Dataflows, ForgetsWhatCanNoLongerMatter) {
   const auto expect_steady_memory = [&](const NodePtr& root) {
     Runner run(planned(root));

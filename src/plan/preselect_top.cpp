@@ -11,6 +11,7 @@ namespace {
 // The columns by which rows are ranked.
 std::vector<ColumnId*> columns_read_by(TopK& top) {
   std::vector<ColumnId*> columns;
+  columns.reserve(top.partition.size() + top.order.size());
   for (ColumnId& id : top.partition) columns.push_back(&id);
   for (engine::SortKey& key : top.order) columns.push_back(&key.column);
   return columns;

@@ -121,8 +121,8 @@ void Join::change(size_t side, const Batch& batch) {
 void Join::change_log(size_t side, const Batch& batch) {
   Side& own = sides_[side];
   if (batch.weights() != nullptr) {
-    Selection marked = own.log->drop_oldest(batch.size());
-    if (!marked.empty()) look_up(side, marked.size() == batch.size() ? batch : batch.select(std::move(marked)));
+    const Selection marked = own.log->drop_oldest(batch.size());
+    if (!marked.empty()) look_up(side, marked.size() == batch.size() ? batch : batch.select(marked));
     return;
   }
   Probe probe{side, batch};

@@ -44,6 +44,7 @@ bool TopK::is_beyond(const Partition& partition, RowId row) const {
 // Puts a row in its partition, or takes it out.
 void TopK::file(Partition& partition, RowId row, bool present) {
   if (present) leads_[row] = !partition.leading.empty() && order_.fully(row, *partition.leading.rbegin()) < 0;
+  present ? ++partition.size : --partition.size;
   if (leads_[row] == 0) {
     present ? links_.append(partition.rest, row) : links_.remove(partition.rest, row);
   } else if (present) {
@@ -53,13 +54,27 @@ void TopK::file(Partition& partition, RowId row, bool present) {
   }
 }
 
+size_t TopK::rows_to_pick(const Partition& partition) const {
+  return std::max(partition.size / kPickedPart, static_cast<size_t>(spec_.last));
+}
+
+// A partition that was small when its leading rows were picked would go on sorting most of the rows that come.
+void TopK::trim(Partition& partition, size_t needed) {
+  const size_t spare = rows_to_pick(partition);
+  if ((partition.leading.size() - needed) / 2 <= spare) return;
+  while (partition.leading.size() - needed > spare) {
+    const RowId row = partition.leading.extract(std::prev(partition.leading.end())).value();
+    leads_[row] = 0;
+    links_.append(partition.rest, row);
+  }
+}
+
 // Returns the first of the new leading rows.
 TopK::Sorted::iterator TopK::pick_more(Partition& partition) {
   Selection rows;
   links_.collect(partition.rest, rows);
   if (rows.empty()) return partition.leading.end();
-  const size_t wanted = std::max(rows.size() / kPickedPart, static_cast<size_t>(spec_.last));
-  const auto end = rows.begin() + static_cast<ptrdiff_t>(std::min(wanted, rows.size()));
+  const auto end = rows.begin() + static_cast<ptrdiff_t>(std::min(rows_to_pick(partition), rows.size()));
   std::nth_element(rows.begin(), end, rows.end(), Before{&order_});
   std::sort(rows.begin(), end, Before{&order_});
   for (const RowId row : std::span(rows.begin(), end)) {
@@ -74,6 +89,7 @@ void TopK::drop_from(Partition& partition, Sorted::iterator first) {
   Selection rows(first, partition.leading.end());
   partition.leading.erase(first, partition.leading.end());
   links_.collect(std::exchange(partition.rest, {}), rows);
+  partition.size -= rows.size();
   for (const RowId row : rows) {
     weights_[row] = 0;
     gone_.add(row);
@@ -129,7 +145,7 @@ Vector<TopK::Shown> TopK::number_rows(Partition& partition) {
     for (int64_t each = skipped; spec_.numbered && each < last; ++each) show(row, each + 1, 1);
   }
   partition.full = is_full() && !shown.empty();
-  if (!spec_.retracts) drop_from(partition, next);
+  spec_.retracts ? trim(partition, std::distance(partition.leading.begin(), next)) : drop_from(partition, next);
   return shown;
 }
 
@@ -181,7 +197,7 @@ void TopK::persist(Archive& archive) {
   archive(rows_, weights_, leads_, links_, keys_, touched_, gone_);
   grow();
   for (Partition& partition : partitions_) {
-    archive(partition.rest, partition.shown, partition.full);
+    archive(partition.rest, partition.size, partition.shown, partition.full);
     const Selection rows = archive.exchange(Selection(partition.leading.begin(), partition.leading.end()));
     if (archive.restoring()) partition.leading.insert(rows.begin(), rows.end());
   }

@@ -51,6 +51,7 @@ class TopK final : public Operator {
   struct Partition {
     Sorted leading;
     RowLists::List rest{};
+    size_t size = 0;  // of both
     Vector<Shown> shown{};
     bool full = false;  // no row after the last one shown would be
   };
@@ -63,6 +64,8 @@ class TopK final : public Operator {
   bool is_beyond(const Partition& partition, RowId row) const;
   void file(Partition& partition, RowId row, bool present);
   Sorted::iterator pick_more(Partition& partition);
+  size_t rows_to_pick(const Partition& partition) const;
+  void trim(Partition& partition, size_t needed);
   void drop_from(Partition& partition, Sorted::iterator first);
   Vector<Shown> number_rows(Partition& partition);
   void note_difference(const Vector<Shown>& before, const Vector<Shown>& after, Vector<Shown>& changes) const;
