@@ -73,4 +73,13 @@ SELECT dsms.finish('seen') \gset
 SELECT dsms.sync() \gset
 SELECT * FROM addresses ORDER BY 1;
 
+-- A row that has matched very many leaves an outer join, and they are all padded again.
+SELECT dsms.create_stream('pairs', 'ts timestamptz, k int, v int', time_column => 'ts') \gset
+SELECT dsms.register_query('padded', $$
+  SELECT many.v, one.v AS other FROM (SELECT * FROM pairs WHERE v > 0) [RANGE 9 SECONDS] many
+    LEFT JOIN (SELECT * FROM pairs WHERE v = 0) [RANGE 3 SECONDS] one USING (k) $$) \gset
+INSERT INTO pairs SELECT t(CASE v WHEN 0 THEN 0 WHEN 21 THEN 2 ELSE 1 END), 1, v FROM generate_series(0, 21) v;
+CALL settle('pairs', 5);
+SELECT count(*), count(other) FROM padded;
+
 \i regress/leave.sql

@@ -50,9 +50,10 @@ void sort_by(std::span<const Column* const> columns, std::span<Ranked> rows) {
     return;
   }
   if (const Bool* nulls = columns[0]->nulls(); nulls != nullptr) {
-    const auto last = std::ranges::partition(rows, [nulls](const Ranked& each) { return nulls[each.row] == 0; });
-    sort_by(columns.subspan(1), last);
-    rows = rows.first(rows.size() - last.size());
+    const auto last =
+        std::partition(rows.begin(), rows.end(), [nulls](const Ranked& each) { return nulls[each.row] == 0; });
+    sort_by(columns.subspan(1), rows.subspan(last - rows.begin()));
+    rows = rows.first(last - rows.begin());
   }
   visit(columns[0]->storage(), [&]<typename T>(T) { sort_by_first<T>(columns, rows); });
 }

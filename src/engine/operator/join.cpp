@@ -144,8 +144,11 @@ void Join::look_up(size_t side, const Batch& batch) {
 
 // The rows come once more, in the usual form, and their copies in the log go. The output's net change is none.
 void Join::leave_log(size_t side) {
+  // A side that counts its matches goes first, while all the rows that it matches can still be found.
+  const Side& other = sides_[1 - side];
+  if (other.log && other.log->size() > 0 && other.can_be_alone()) leave_log(1 - side);
   const std::unique_ptr<RowLog> log = std::move(sides_[side].log);
-  while (log->size() > 0) {
+  while (log && log->size() > 0) {
     const Batch rows = log->take_oldest();
     change(side, rows);
     look_up(side, rows.negated());

@@ -80,26 +80,48 @@ Contents read_contents(int64_t part) {
   return bytes ? deserialise<Contents>(*bytes) : Contents{};
 }
 
+class PartWriter {
+ public:
+  explicit PartWriter(int64_t part) : part_(part), contents_(read_contents(part)) {
+    if (contents_.blocks.empty()) pg_strong_random(&contents_.seed, sizeof contents_.seed);
+    for (const auto& [digest, row] : std::exchange(contents_.blocks, {})) stored_[digest] = row;
+  }
+
+  // Takes the whole blocks off the front of the bytes.
+  void take_blocks(std::string& bytes) {
+    std::string_view rest = bytes;
+    for (size_t length = 0; (length = block_length(rest)) > 0; rest.remove_prefix(length)) {
+      const XXH128_hash_t hash = XXH3_128bits_withSeed(rest.data(), length, contents_.seed);
+      const auto [block, is_new] = stored_.try_emplace({hash.low64, hash.high64}, contents_.last_row + 1);
+      if (is_new) insert_row(part_, ++contents_.last_row, rest.substr(0, length));
+      contents_.blocks.push_back({block->first, block->second});
+    }
+    bytes.erase(0, bytes.size() - rest.size());
+  }
+
+  void finish(std::string bytes) {
+    take_blocks(bytes);
+    contents_.tail = std::move(bytes);
+    std::vector<int64_t> kept(contents_.blocks.size());
+    std::ranges::transform(contents_.blocks, kept.begin(), &Contents::Block::row);
+    pg::system_sql("DELETE FROM dsms.checkpoint WHERE owner = $1 AND start NOT IN (SELECT unnest($2))", {part_, kept});
+    insert_row(part_, 0, serialise(contents_));
+  }
+
+ private:
+  int64_t part_;
+  Contents contents_;
+  std::map<Digest, int64_t> stored_;
+};
+
 }  // namespace
 
-void store_part(int64_t part, std::string_view bytes) {
-  Contents contents = bytes.size() > kShortestBlock ? read_contents(part) : Contents{};
-  if (contents.blocks.empty()) pg_strong_random(&contents.seed, sizeof contents.seed);
-  std::map<Digest, int64_t> stored;
-  for (const auto& [digest, row] : std::exchange(contents.blocks, {})) stored[digest] = row;
-
-  std::vector<int64_t> kept;
-  for (size_t length = 0; (length = block_length(bytes)) > 0; bytes.remove_prefix(length)) {
-    const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), length, contents.seed);
-    const auto [block, is_new] = stored.try_emplace({hash.low64, hash.high64}, contents.last_row + 1);
-    if (is_new) insert_row(part, ++contents.last_row, bytes.substr(0, length));
-    kept.push_back(block->second);
-    contents.blocks.push_back({block->first, block->second});
-  }
-  contents.tail = bytes;
-
-  pg::system_sql("DELETE FROM dsms.checkpoint WHERE owner = $1 AND start NOT IN (SELECT unnest($2))", {part, kept});
-  insert_row(part, 0, serialise(contents));
+void store_part(int64_t part, const std::function<void(engine::Archive&)>& save) {
+  PartWriter writer(part);
+  std::string bytes;
+  engine::Archive archive(&bytes, [&](std::string& gathered) { writer.take_blocks(gathered); });
+  save(archive);
+  writer.finish(std::move(bytes));
 }
 
 std::string load_part(int64_t part) {

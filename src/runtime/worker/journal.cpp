@@ -17,11 +17,10 @@ void store_checkpoint(Sequencer& sequencer, Sources& sources, const LogPosition&
     ids.push_back(id);
     query.save();
   }
-  std::string bytes;
-  engine::Archive archive(&bytes);
-  archive.exchange(position);
-  archive(progress, sequencer, sources);
-  store_part(kSequencerPart, bytes);
+  store_part(kSequencerPart, [&](engine::Archive& archive) {
+    archive.exchange(position);
+    archive(progress, sequencer, sources);
+  });
   drop_parts_except(ids);
   pg::system_sql("DELETE FROM dsms.epoch_log");
 }

@@ -95,10 +95,8 @@ void Query::persist_head(engine::Archive& archive) {
 void Query::save_state() {
   try {
     pg::in_subtransaction([&] {
-      std::string state;
-      engine::Archive archive(&state);
-      pg::run_as(GetUserId(), entry_.settings, [&] { execution_->persist(archive); });
-      store_part(entry_.id, state);
+      pg::run_as(GetUserId(), entry_.settings,
+                 [&] { store_part(entry_.id, [&](engine::Archive& archive) { execution_->persist(archive); }); });
     });
   } catch (...) {
     return fail(pg::Error::current());
@@ -115,11 +113,8 @@ void Query::save() {
   if (execution_ && has_run_since_saved_ && !has_failed() && !must_restart_ && !is_interrupted()) save_state();
   // A step that outlasts the checkpoint's patience goes on, but a crash before the next checkpoint restarts the query.
   const bool must_restart = std::exchange(must_restart_, must_restart_ || is_interrupted());
-  std::string head;
-  engine::Archive archive(&head);
-  persist_head(archive);
+  store_part(-entry_.id, [&](engine::Archive& archive) { persist_head(archive); });
   must_restart_ = must_restart;
-  store_part(-entry_.id, head);
   changed_ = is_interrupted();
 }
 

@@ -48,6 +48,16 @@ bool changes_catalog(const Record& record) {
          record.kind == RecordKind::kCatalog;
 }
 
+// A commit can be seen a moment before the caches hear what it did to the catalogs. Its locks go after that.
+void catch_up_with_ddl(std::span<const Record> records) {
+  for (const Record& record : records) {
+    if (!changes_catalog(record) && record.kind != RecordKind::kRecheck && record.kind != RecordKind::kTableReload)
+      continue;
+    pg::call(XactLockTableWait, static_cast<TransactionId>(record.transaction), nullptr, nullptr, XLTW_None);
+    pg::call(AcceptInvalidationMessages);
+  }
+}
+
 WorkerSlot& slot_of(const LockedControl& locked) { return *locked->find(MyDatabaseId); }
 
 }  // namespace
@@ -201,6 +211,7 @@ std::span<const Record> Worker::redo(const std::vector<StoredEpoch>& epochs, std
 void Worker::seal(std::span<const Record> records) {
   position_ = LogPosition::of(epoch_.snapshot);
   epoch_.unapplied = records;
+  catch_up_with_ddl(records);
   const bool catalog_changed = std::ranges::any_of(records, changes_catalog);
   if (catalog_changed) sequencer_.load_catalog(epoch_.snapshot);
   sequencer_.move_to(epoch_.time);
