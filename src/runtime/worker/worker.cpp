@@ -1,5 +1,7 @@
 #include "runtime/worker/worker.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "pg/background.hpp"
@@ -287,6 +289,8 @@ bool Worker::is_ready_for_checkpoint() {
 void Worker::checkpoint() {
   const Time start = pg::now();
   store_checkpoint(sequencer_, sources_, position_);
+  // What a failed or dropped query has freed lies between blocks that are in use.
+  malloc_trim(0);
   checkpointed_at_ = pg::now();
   checkpoint_cost_ = checkpointed_at_ - start;
   must_checkpoint_ = has_unsaved_ = false;
