@@ -14,6 +14,10 @@ std::optional<size_t> Chunk::position_of(int number) const {
   return found == attributes.end() ? std::nullopt : std::optional<size_t>(found - attributes.begin());
 }
 
+std::span<const engine::Time> Chunk::times(int number) const {
+  return {rows.column(position_of(number).value_or(0)).values<engine::Time>(), rows.size()};
+}
+
 std::optional<engine::Batch> Chunk::project(const std::vector<Attribute>& wanted) const {
   engine::Positions positions;
   positions.reserve(wanted.size());

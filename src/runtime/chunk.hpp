@@ -2,6 +2,7 @@
 
 #include "engine/data/archive.hpp"
 #include "engine/data/batch.hpp"
+#include "engine/data/time.hpp"
 #include "pg/types.hpp"
 
 namespace dsms::runtime {
@@ -19,6 +20,8 @@ struct Chunk {
   engine::Batch rows;
 
   std::optional<size_t> position_of(int number) const;
+  // The values of a time column that it has.
+  std::span<const engine::Time> times(int number) const;
   // Nothing if a column is missing, or has another type.
   std::optional<engine::Batch> project(const std::vector<Attribute>& wanted) const;
   Chunk select(engine::Selection selection) const { return {attributes, rows.select(std::move(selection))}; }

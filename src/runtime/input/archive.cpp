@@ -15,10 +15,6 @@ using engine::Time;
 
 constexpr size_t kChunkBytes = size_t{1} << 20;
 
-std::span<const Time> times_in(const Chunk& chunk, int number) {
-  return {chunk.rows.column(chunk.position_of(number).value_or(0)).values<Time>(), chunk.rows.size()};
-}
-
 }  // namespace
 
 void ArchiveWriter::add(const pg::StreamEntry& stream, const Chunk& chunk, int64_t first_row, Time clock) {
@@ -39,8 +35,8 @@ void ArchiveWriter::flush(const pg::StreamEntry& stream) {
   if (rows_.size() == 0) return;
   const Chunk chunk{attributes_, std::exchange(rows_, {}).finish()};
   // A late row that was admitted counts at a later time than it shows.
-  const Time earliest = std::ranges::min(times_in(chunk, stream.time_column));
-  const Time latest = std::ranges::max(times_in(chunk, plan::kRowTime));
+  const Time earliest = std::ranges::min(chunk.times(stream.time_column));
+  const Time latest = std::ranges::max(chunk.times(plan::kRowTime));
   const pg::Scratch scratch;
   pg::system_sql("INSERT INTO dsms.archive VALUES ($1, $2, $3, $4, $5, $6)",
                  {stream.relation, end_row_, pg::AsTime{clock_}, pg::AsTime{earliest}, pg::AsTime{latest},

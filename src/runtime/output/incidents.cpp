@@ -76,8 +76,7 @@ std::vector<Gap> losses_after(const std::vector<Oid>& relations, engine::Time ti
 }
 
 Gap gap_of(const Chunk& rows, const std::string& reason) {
-  const engine::Column& times = rows.rows.column(rows.position_of(plan::kRowTime).value_or(0));
-  const auto [earliest, latest] = std::ranges::minmax(std::span(times.values<engine::Time>(), rows.rows.size()));
+  const auto [earliest, latest] = std::ranges::minmax(rows.times(plan::kRowTime));
   return {earliest, latest + 1, reason, rows.rows.size()};
 }
 

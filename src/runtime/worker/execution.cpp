@@ -151,7 +151,7 @@ bool Execution::feed_from_archives() {
     return true;
   }
   const Chunk& chunk = piece->chunk;
-  const auto* times = chunk.rows.column(chunk.position_of(plan::kRowTime).value_or(0)).values<engine::Time>();
+  const std::span<const engine::Time> times = chunk.times(plan::kRowTime);
   const Chunk rows =
       chunk.select(engine::rows_where(chunk.rows.size(), [&](size_t row) { return times[row] >= cursor->from; }));
   feed(input_of(cursor->stream), {Kind::kClock, cursor->stream, piece->clock});

@@ -51,8 +51,9 @@ void Outlet::push(const Batch& rows) {
   if (first_ == engine::kNever) {
     engine::Positions values = engine::all_positions(rows.width());
     values.erase(values.begin());
-    preview_.add(rows.project(values));
-    staged_.push_back(rows_at(engine::kBeginning, rows.project(values)));
+    const Batch changes = rows.project(values);
+    preview_.add(changes);
+    staged_.push_back(rows_at(engine::kBeginning, changes));
     return;
   }
   const Time instant = rows.column(0).values<Time>()[rows.size() - 1];

@@ -150,7 +150,7 @@ void Stream::set_aside(const Chunk& chunk, const engine::Selection& rows, const 
     positions.push_back(i);
   }
   const engine::Batch shown = chunk.rows.project(positions);
-  const Time* times = chunk.rows.column(chunk.position_of(entry_.time_column).value_or(0)).values<Time>();
+  const std::span<const Time> times = chunk.times(entry_.time_column);
   for (size_t i = 0; i < rows.size(); ++i) {
     const Verdict verdict = verdicts[rows[i]];
     RejectedRow& rejected = rejected_.emplace_back();
