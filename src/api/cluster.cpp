@@ -18,6 +18,7 @@ extern "C" {
 #include <catalog/pg_type_d.h>
 #include <nodes/parsenodes.h>
 #include <utils/builtins.h>
+#include <utils/lsyscache.h>
 }
 
 namespace dsms::api {
