@@ -53,7 +53,9 @@ EXECUTE try('SELECT k FROM s WHERE dsms.longest_prefix(''::1'', ''::/0'')');
 -- A window cannot hold other rows for each outer row.
 EXECUTE try('SELECT label FROM kinds WHERE EXISTS (SELECT FROM (SELECT v FROM s WHERE s.k = kinds.k) [ROWS 1] x)');
 EXECUTE try('SELECT label FROM kinds WHERE k IN (ISTREAM(SELECT v FROM s [NOW] WHERE s.k = kinds.k))');
+\set VERBOSITY terse
 EXECUTE try('SELECT v FROM kinds, s [PARTITION BY label ROWS 1]');
+\set VERBOSITY default
 EXECUTE try('SELECT v FROM s LEFT JOIN kinds ON EXISTS (SELECT WHERE s.k = kinds.k)');
 
 -- What would not give the same results twice.

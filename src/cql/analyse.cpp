@@ -68,7 +68,7 @@ class Analyser {
                       "column \"instant\" must appear in the GROUP BY clause or be used in an aggregate function")
           .cursor(text_.tokens().cql(), error.data().internalpos);
     }
-    return query;
+    return in_common_shape(query);
   }
 
  private:

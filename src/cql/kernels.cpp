@@ -122,8 +122,7 @@ ExprPtr native_call(Oid function, const Type& result, Exprs arguments) {
     case F_TIMESTAMP_MI_INTERVAL:
     case F_TIMESTAMPTZ_MI_INTERVAL: return time_shift(arguments, result, true);
     case F_TIMESTAMP_MI:
-    case F_TIMESTAMPTZ_MI:
-      return pg::kHasInfiniteIntervals ? nullptr : time_difference_expr(arguments[0], arguments[1], result);
+    case F_TIMESTAMPTZ_MI: return time_difference_expr(arguments[0], arguments[1], result, pg::kHasInfiniteIntervals);
     default: return native_address_call(function, result, arguments);
   }
 }

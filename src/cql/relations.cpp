@@ -34,8 +34,9 @@ RelationInfo look_up(Oid oid) {
     }
     relation_close(relation, NoLock);
   });
-  if (info.kind == Kind::kView) return info;
-  if (const auto stream = pg::find_stream(oid)) {
+  if (info.kind == Kind::kView) {
+    info.definition = in_common_shape(info.definition);
+  } else if (const auto stream = pg::find_stream(oid)) {
     info.kind = Kind::kStream;
     info.time_column = stream->time_column;
   } else {

@@ -129,6 +129,14 @@ Nodes terms_of(Node* condition) {
 
 Node* conjunction_of(const Nodes& terms) { return as_node(pg::call(make_ands_explicit, list_of(terms))); }
 
+Query* in_common_shape(Query* query) {
+  walk(query, [](Node* node, int /*depth*/) {
+    if (IsA(node, Query)) pg::call(pg::inline_group_keys, castNode(Query, node));
+    return true;
+  });
+  return query;
+}
+
 bool is_grouped(const Query* query) {
   return query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL || query->havingQual != nullptr;
 }

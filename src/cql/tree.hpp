@@ -60,6 +60,9 @@ bool is_value(const Node* node);
 Nodes terms_of(Node* condition);
 Node* conjunction_of(const Nodes& terms);
 
+// Changes a newly analysed or loaded query, so that it and its subqueries have one shape in all versions of PostgreSQL.
+Query* in_common_shape(Query* query);
+
 bool is_grouped(const Query* query);
 bool is_limited(const Query* query);
 // For a list of SortGroupClause.

@@ -31,6 +31,19 @@ auto tree_callback(Result (*callback)(Node*, void*)) {
 #endif
 }
 
+// From 18 on, a grouped query reads its keys from a range table entry, which is the last. This puts the keys back where
+// they are read. The planner needs the entry to know which values grouping sets make NULL, so with those it stays.
+inline void inline_group_keys([[maybe_unused]] Query* query) {
+#if PG_VERSION_NUM >= 180000
+  if (!query->hasGroupRTE || query->groupingSets != NIL) return;
+  query->targetList = castNode(List, flatten_group_exprs(nullptr, query, reinterpret_cast<Node*>(query->targetList)));
+  query->havingQual = flatten_group_exprs(nullptr, query, query->havingQual);
+  query->hasGroupRTE = false;
+  if (llast_node(RangeTblEntry, query->rtable)->rtekind != RTE_GROUP) elog(ERROR, "the group entry is not the last");
+  query->rtable = list_delete_last(query->rtable);
+#endif
+}
+
 // Puts the columns of base relations for those of joins and groups.
 inline Node* flatten_aliases(Query* query, Node* expression) {
 #if PG_VERSION_NUM >= 180000

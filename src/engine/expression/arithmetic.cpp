@@ -143,11 +143,13 @@ struct ShiftTime {
   }
 };
 
+template <bool kMayBeInfinite>
 struct TimeDifference {
   Checked<Duration> operator()(Time left, Time right) const {
     const Checked<Duration> difference = Subtract()(left, right);
-    const Fault range = fault_if(difference.fault != Fault::kNone, Fault::kIntervalRange);
-    return {difference.value, is_finite(left) && is_finite(right) ? range : Fault::kInfiniteDifference};
+    if (is_finite(left) && is_finite(right))
+      return {difference.value, fault_if(difference.fault != Fault::kNone, Fault::kIntervalRange)};
+    return {0, kMayBeInfinite ? fault_if(left == right, Fault::kIntervalRange) : Fault::kInfiniteDifference};
   }
 };
 
@@ -170,12 +172,20 @@ struct SqlInterval {
   int32_t months;
 };
 
+constexpr SqlInterval kInfiniteInterval = {INT64_MAX, INT32_MAX, INT32_MAX};
+constexpr SqlInterval kMinusInfiniteInterval = {INT64_MIN, INT32_MIN, INT32_MIN};
+
+template <bool kMayBeInfinite>
 ColumnPtr intervals_between(const Batch& arguments, Failures& failures) {
-  const ColumnPtr lengths = binary<TimeDifference, Time>(arguments, failures);
+  const ColumnPtr lengths = binary<TimeDifference<kMayBeInfinite>, Time>(arguments, failures);
+  const Time* left = arguments.column(0).values<Time>();
+  const Time* right = arguments.column(1).values<Time>();
   auto result = make_column(Storage::kBytes, arguments.size());
   for (size_t row = 0; row < arguments.size(); ++row) {
     const Duration length = lengths->values<Duration>()[row];
-    const SqlInterval interval = {length % kDay, static_cast<int32_t>(length / kDay), 0};
+    SqlInterval interval = {length % kDay, static_cast<int32_t>(length / kDay), 0};
+    if (kMayBeInfinite && !(is_finite(left[row]) && is_finite(right[row])))
+      interval = left[row] > right[row] ? kInfiniteInterval : kMinusInfiniteInterval;
     result->set(row, Bytes(reinterpret_cast<const char*>(&interval), sizeof interval));
   }
   inherit_nulls(*lengths, *result);
@@ -274,7 +284,9 @@ std::optional<Duration> time_shift_of(const ExprPtr& expr) {
   return *expr->arguments[1]->constant->values<Duration>();
 }
 
-bool is_time_difference(const ExprPtr& expr) { return calls_kernel(expr, intervals_between); }
+bool is_time_difference(const ExprPtr& expr) {
+  return calls_kernel(expr, intervals_between<false>) || calls_kernel(expr, intervals_between<true>);
+}
 
 std::optional<Duration> interval_length(const ExprPtr& expr) {
   if (expr->op != Op::kConstant || expr->type.sql.oid != kIntervalOid || expr->constant->is_null(0))
@@ -286,8 +298,9 @@ std::optional<Duration> interval_length(const ExprPtr& expr) {
   return static_cast<Duration>(length);
 }
 
-ExprPtr time_difference_expr(ExprPtr left, ExprPtr right, const Type& interval) {
-  return kernel_expr(intervals_between, {"($1 - $2)", true}, interval, {std::move(left), std::move(right)});
+ExprPtr time_difference_expr(ExprPtr left, ExprPtr right, const Type& interval, bool may_be_infinite) {
+  return kernel_expr(may_be_infinite ? intervals_between<true> : intervals_between<false>, {"($1 - $2)", true},
+                     interval, {std::move(left), std::move(right)});
 }
 
 }  // namespace dsms::engine

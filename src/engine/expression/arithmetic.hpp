@@ -35,8 +35,8 @@ ExprPtr cast_expr(ExprPtr value, const Type& type, const std::string& suffix);
 
 // A timestamp plus a fixed length. `suffix` is the operator and the length as SQL.
 ExprPtr time_shift_expr(ExprPtr time, Duration length, const Type& type, const std::string& suffix);
-// The interval between two timestamps, which must be finite.
-ExprPtr time_difference_expr(ExprPtr left, ExprPtr right, const Type& interval);
+// The interval between two timestamps. Where intervals cannot be infinite, an infinite timestamp is an error.
+ExprPtr time_difference_expr(ExprPtr left, ExprPtr right, const Type& interval, bool may_be_infinite = false);
 // The length, if the expression is such a shift.
 std::optional<Duration> time_shift_of(const ExprPtr& expr);
 bool is_time_difference(const ExprPtr& expr);
