@@ -16,6 +16,7 @@ CREATE TABLE dsms.query_catalog (
   paused boolean NOT NULL,
   overload text[] NOT NULL
 );
+COMMENT ON TABLE dsms.query_catalog IS 'the registered queries and their options; users read dsms.queries';
 
 CREATE FUNCTION dsms.database_id() RETURNS oid STABLE
   RETURN (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database());
@@ -30,6 +31,7 @@ CREATE TABLE dsms.capture_catalog (
   is_device boolean NOT NULL,
   database oid NOT NULL DEFAULT dsms.database_id()
 );
+COMMENT ON TABLE dsms.capture_catalog IS 'the devices and directories that streams read; users read dsms.sources';
 
 -- The attribute numbers that each query reads of each stored table.
 CREATE TABLE dsms.followed_tables (
@@ -38,6 +40,7 @@ CREATE TABLE dsms.followed_tables (
   columns integer[] NOT NULL,
   PRIMARY KEY (query, relation)
 );
+COMMENT ON TABLE dsms.followed_tables IS 'the columns that each query reads of each stored table';
 
 -- The input log. Its segments are truncated in turn, so they need no vacuum.
 CREATE TABLE dsms.input_pattern (
@@ -55,13 +58,19 @@ CREATE TABLE dsms.input_pattern (
 ALTER TABLE dsms.input_pattern ALTER payload SET STORAGE PLAIN;
 CREATE INDEX ON dsms.input_pattern (transaction) WITH (deduplicate_items = off);
 CREATE TABLE dsms.logged_input_0 (LIKE dsms.input_pattern INCLUDING ALL);
+COMMENT ON TABLE dsms.logged_input_0 IS 'a segment of the input log, for durable streams and changes to tables';
 CREATE TABLE dsms.logged_input_1 (LIKE dsms.input_pattern INCLUDING ALL);
+COMMENT ON TABLE dsms.logged_input_1 IS 'a segment of the input log, for durable streams and changes to tables';
 CREATE UNLOGGED TABLE dsms.unlogged_input_0 (LIKE dsms.input_pattern INCLUDING ALL);
+COMMENT ON TABLE dsms.unlogged_input_0 IS 'a segment of the input log, for streams that are not durable';
 CREATE UNLOGGED TABLE dsms.unlogged_input_1 (LIKE dsms.input_pattern INCLUDING ALL);
+COMMENT ON TABLE dsms.unlogged_input_1 IS 'a segment of the input log, for streams that are not durable';
 DROP TABLE dsms.input_pattern;
 
 -- It has one row, until a crash empties it.
 CREATE UNLOGGED TABLE dsms.unlogged_witness ();
+COMMENT ON TABLE dsms.unlogged_witness
+  IS 'has one row until a crash empties it, which tells that unlogged input was lost';
 
 CREATE TABLE dsms.checkpoint (
   owner bigint,
@@ -70,12 +79,14 @@ CREATE TABLE dsms.checkpoint (
   data bytea NOT NULL,
   PRIMARY KEY (owner, start)
 );
+COMMENT ON TABLE dsms.checkpoint IS 'the saved state of streams and queries, in blocks';
 ALTER TABLE dsms.checkpoint ALTER data SET STORAGE EXTERNAL;
 
 CREATE TABLE dsms.epoch_log (
   number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   data bytea NOT NULL
 );
+COMMENT ON TABLE dsms.epoch_log IS 'the worker''s transactions since the last checkpoint, which recovery runs again';
 
 -- Chunks of streams' rows. Each stream's rows are numbered in the order in which they came.
 CREATE TABLE dsms.archive (
@@ -87,6 +98,7 @@ CREATE TABLE dsms.archive (
   data bytea NOT NULL,
   PRIMARY KEY (relation, end_row)
 );
+COMMENT ON TABLE dsms.archive IS 'the rows of the streams that have an archive; users select from the stream';
 ALTER TABLE dsms.archive ALTER data SET STORAGE EXTERNAL;
 
 CREATE TABLE dsms.rejected_log (
@@ -99,6 +111,7 @@ CREATE TABLE dsms.rejected_log (
   count bigint NOT NULL,
   PRIMARY KEY (relation, id)
 );
+COMMENT ON TABLE dsms.rejected_log IS 'the rows of dsms.rejected_rows';
 
 CREATE TABLE dsms.gap_log (
   relation regclass,
@@ -109,3 +122,4 @@ CREATE TABLE dsms.gap_log (
   rows_lost bigint,
   PRIMARY KEY (relation, id)
 );
+COMMENT ON TABLE dsms.gap_log IS 'the rows of dsms.gaps';

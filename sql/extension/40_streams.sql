@@ -8,6 +8,7 @@ CREATE FUNCTION dsms.stream_validator(text[], oid) RETURNS void
 COMMENT ON FUNCTION dsms.stream_validator IS 'checks the options of a stream';
 
 CREATE FOREIGN DATA WRAPPER dsms_streams HANDLER dsms.stream_handler VALIDATOR dsms.stream_validator;
+COMMENT ON FOREIGN DATA WRAPPER dsms_streams IS 'lets INSERT, COPY and SELECT work on streams';
 CREATE SERVER dsms_streams FOREIGN DATA WRAPPER dsms_streams;
 COMMENT ON SERVER dsms_streams IS 'its foreign tables are streams';
 GRANT USAGE ON FOREIGN SERVER dsms_streams TO PUBLIC;

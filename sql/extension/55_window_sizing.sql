@@ -2,6 +2,7 @@
 -- Markers, as for the other windows.
 CREATE FUNCTION dsms.cql_auto_window(tolerance float8, slide interval, longest interval, memory text) RETURNS boolean
   AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;
+COMMENT ON FUNCTION dsms.cql_auto_window IS 'stands for RANGE AUTO in a stored definition';
 CREATE FUNCTION dsms.window_length() RETURNS interval
   AS 'MODULE_PATHNAME', 'dsms_marker' LANGUAGE c SUPPORT dsms.marker_support;
 COMMENT ON FUNCTION dsms.window_length IS 'the present length of a query''s RANGE AUTO';

@@ -7,8 +7,10 @@ CREATE TABLE dsms.node_catalog (
   link name NOT NULL UNIQUE,
   is_ready boolean NOT NULL DEFAULT false
 );
+COMMENT ON TABLE dsms.node_catalog IS 'a coordinator''s nodes; users read dsms.nodes';
 
 CREATE SEQUENCE dsms.generations;
+COMMENT ON SEQUENCE dsms.generations IS 'numbers the copies that a coordinator makes on its nodes';
 
 -- On a coordinator: what every node has a copy of. `script` makes the copy, and each time that it does is a new
 -- generation. `settings` changes it in place.
@@ -21,6 +23,7 @@ CREATE TABLE dsms.copies (
   -- A published table stays on the nodes until they have had its last changes.
   retired_by xid8
 );
+COMMENT ON TABLE dsms.copies IS 'the relations that a coordinator has copied to its nodes';
 
 -- On a coordinator, and with `is_share` on its nodes.
 CREATE TABLE dsms.spread_streams (
@@ -32,17 +35,20 @@ CREATE TABLE dsms.spread_streams (
   patience interval,
   route regclass
 );
+COMMENT ON TABLE dsms.spread_streams IS 'the streams whose rows are on nodes, with their keys';
 
 -- On a node: its one coordinator, and the copies that it has made here.
 CREATE TABLE dsms.coordinator (
   node text PRIMARY KEY,
   link name NOT NULL
 );
+COMMENT ON TABLE dsms.coordinator IS 'a node''s coordinator';
 
 CREATE TABLE dsms.mirrors (
   relation regclass PRIMARY KEY,
   generation bigint NOT NULL UNIQUE
 );
+COMMENT ON TABLE dsms.mirrors IS 'the copies that a coordinator has made on this node';
 
 -- A node publishes this table, and deletes each row at once: the replication slot keeps it. On the coordinator a
 -- trigger takes each row, and stores none. A row has a query's results, or else a gap or a rejected row.
@@ -54,6 +60,7 @@ CREATE TABLE dsms.shipments (
   data bytea,
   incident jsonb
 );
+COMMENT ON TABLE dsms.shipments IS 'carries results from nodes to their coordinator, by logical replication';
 ALTER TABLE dsms.shipments ALTER data SET STORAGE EXTERNAL;
 
 CREATE SCHEMA dsms_cluster;
