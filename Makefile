@@ -2,7 +2,9 @@
 EXTENSION = stream_dsms
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 DATA = $(wildcard sql/updates/$(EXTENSION)--*--*.sql)
-DATA_built = build/$(EXTENSION)--$(EXTENSION_VERSION).sql
+SCRIPT = build/$(EXTENSION)--$(EXTENSION_VERSION).sql
+SAMPLE = build/$(EXTENSION)_sample.pcap.gz
+DATA_built = $(SCRIPT) $(SAMPLE)
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --outputdir=$(RESULTS)/regress
 ISOLATION = $(sort $(basename $(notdir $(wildcard regress/isolation/specs/*.spec))))
@@ -87,8 +89,11 @@ $(BUILD)/$(HELPER): $(call objects_of,$(HELPER_SOURCES))
 $(BUILD)/portable.a: $(PORTABLE_OBJECTS)
 	@rm -f $@ && ar crsT $@ $^
 
-$(DATA_built): $(sort $(wildcard sql/extension/*.sql))
+$(SCRIPT): $(sort $(wildcard sql/extension/*.sql))
 	@mkdir -p $(@D) && cat $^ >$@
+
+$(SAMPLE): $(BUILD)/make_trace
+	@$< sample >$(basename $@) && gzip -9nf $(basename $@)
 
 $(BUILD)/layers_checked: regress/check_layers $(shell find $(wildcard src capture_worker client) -name '*.[ch]pp')
 	@regress/check_layers

@@ -1,11 +1,14 @@
 // make_trace PACKETS SECONDS [SEED] > trace.pcap
+// make_trace sample > sample.pcap
 //
 // Writes the headers of a campus's traffic, starting at 2026-01-01 08:00 UTC. Department d, from 1 to 16, has the
-// networks 10.d.0.0/16 and fd00:d::/32. The same arguments give the same file.
+// networks 10.d.0.0/16 and fd00:d::/32. The same arguments give the same file. The sample is the small trace that
+// is installed with the extension, and has a port scan and a SYN flood in it.
 #include <array>
 #include <charconv>
 #include <cstdint>
 #include <cstdio>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -14,8 +17,17 @@ namespace {
 
 constexpr uint64_t kMillion = 1'000'000;
 constexpr uint64_t kStart = 1'767'254'400 * kMillion;
-constexpr size_t kOpenConnections = 500;
 constexpr uint32_t kDepartments = 16;
+
+struct Trace {
+  uint64_t packets;
+  uint64_t seconds;
+  uint64_t seed;
+  size_t open_connections = 500;
+  bool has_attacks = false;
+};
+
+constexpr Trace kSample = {30'000, 300, 1, 20, true};
 
 enum Flags : uint8_t { kFin = 1, kSyn = 2, kReset = 4, kPush = 8, kAck = 16 };
 
@@ -97,6 +109,18 @@ class Connection {
                        dice.below(1ULL << 32)};
     data_left_ = service_.usual_packets == 1 ? 2 : dice.heavy_tailed(service_.usual_packets);
     if (!service_.tcp) stage_ = Stage::kData;
+  }
+
+  // One whose next packet is its SYN.
+  static Connection attempt(uint32_t client, uint32_t server, uint16_t port, Dice& dice) {
+    Connection connection(dice);
+    connection.service_.tcp = true;
+    connection.ipv6_ = false;
+    connection.stage_ = Stage::kNew;
+    connection.peers_[kClient].ipv4 = client;
+    connection.peers_[kServer].ipv4 = server;
+    connection.peers_[kServer].port = port;
+    return connection;
   }
 
   bool closed() const { return stage_ == Stage::kClosed; }
@@ -183,29 +207,57 @@ uint64_t parse(std::string_view text) {
   return std::from_chars(text.begin(), text.end(), value).ptr == text.end() ? value : 0;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  const uint64_t packets = argc > 2 ? parse(argv[1]) : 0;
-  const uint64_t seconds = argc > 2 ? parse(argv[2]) : 0;
-  const uint64_t seed = argc > 3 ? parse(argv[3]) : 1;
-  if (packets == 0 || seconds == 0 || seed == 0 || argc > 4) {
-    std::fputs("usage: make_trace PACKETS SECONDS [SEED] > trace.pcap\nEach is a positive whole number.\n", stderr);
-    return 2;
+// The SYN, if any, that takes the place of the sample's packet `n`. Each attack lasts ten seconds.
+std::optional<Connection> attack(uint64_t n, Dice& dice) {
+  constexpr uint64_t kPerSecond = kSample.packets / kSample.seconds;
+  const uint64_t second = n / kPerSecond;
+  // From 08:02:00, 203.0.113.66 tries the ports 1 to 200 of 10.1.0.80.
+  if (second >= 120 && second < 130 && n % 5 == 0) {
+    return Connection::attempt(0xcb007142, 0x0a010050, 1 + (n - 120 * kPerSecond) / 5, dice);
   }
-  Dice dice(seed);
+  // From 08:03:30, addresses in 100.64.0.0/16 flood port 443 of 10.2.0.80.
+  if (second >= 210 && second < 220 && n % 2 == 0) {
+    return Connection::attempt(0x64400000 + dice.below(1 << 16), 0x0a020050, 443, dice);
+  }
+  return std::nullopt;
+}
+
+std::optional<Trace> trace_of(const std::vector<std::string_view>& arguments) {
+  if (arguments.size() == 1 && arguments[0] == "sample") return kSample;
+  if (arguments.size() < 2 || arguments.size() > 3) return std::nullopt;
+  const Trace trace = {parse(arguments[0]), parse(arguments[1]), arguments.size() == 3 ? parse(arguments[2]) : 1};
+  return trace.packets == 0 || trace.seconds == 0 || trace.seed == 0 ? std::nullopt : std::optional(trace);
+}
+
+void write_trace(const Trace& trace) {
+  Dice dice(trace.seed);
   std::vector<Connection> connections;
-  while (connections.size() < kOpenConnections) connections.emplace_back(dice);
+  while (connections.size() < trace.open_connections) connections.emplace_back(dice);
 
   Output output;
   output.put<4>(0xa1b2c3d4).put<2>(2).put<2>(4).put<8>(0).put<4>(128).put<4>(1);
-  for (uint64_t n = 0; n < packets; ++n) {
-    Connection& connection = connections[dice.below(connections.size())];
-    const auto elapsed = static_cast<uint64_t>(static_cast<unsigned __int128>(n) * seconds * kMillion / packets);
-    connection.write_packet(kStart + elapsed, dice, output);
+  for (uint64_t n = 0; n < trace.packets; ++n) {
+    std::optional<Connection> attempt = trace.has_attacks ? attack(n, dice) : std::nullopt;
+    Connection& connection = attempt ? *attempt : connections[dice.below(connections.size())];
+    const auto elapsed = static_cast<unsigned __int128>(n) * trace.seconds * kMillion / trace.packets;
+    connection.write_packet(kStart + static_cast<uint64_t>(elapsed), dice, output);
     if (connection.closed()) connection = Connection(dice);
     if (!output.flush()) break;
   }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::optional<Trace> trace = trace_of({argv + 1, argv + argc});
+  if (!trace) {
+    std::fputs(
+        "usage: make_trace PACKETS SECONDS [SEED] > trace.pcap\n       make_trace sample > sample.pcap\n"
+        "The numbers are positive and whole.\n",
+        stderr);
+    return 2;
+  }
+  write_trace(*trace);
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return 0;
   std::perror("make_trace");
   return 1;

@@ -21,3 +21,7 @@ REVOKE ALL ON FUNCTION dsms.start_capture FROM PUBLIC;
 CREATE FUNCTION dsms.stop_capture(stream text, device text = NULL) RETURNS void
   AS 'MODULE_PATHNAME', 'dsms_stop_capture' LANGUAGE c;
 COMMENT ON FUNCTION dsms.stop_capture IS 'stops one of a stream''s captures, or all';
+
+CREATE FUNCTION dsms.sample_capture() RETURNS text
+  AS 'MODULE_PATHNAME', 'dsms_sample_capture' LANGUAGE c STABLE;
+COMMENT ON FUNCTION dsms.sample_capture IS 'the path of a small capture file that comes with the extension, for dsms.replay()';
