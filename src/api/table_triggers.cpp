@@ -25,12 +25,20 @@ const TriggerData& trigger_of(const Call& call) {
 // The stream's columns that the table has too.
 std::string shared_columns(Oid stream, Oid table) {
   std::string list;
+  const auto add = [&](const pg::Row& row) {
+    // A trigger sees it as NULL.
+    if (DatumGetBool(row[1])) {
+      throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
+                      fmt::format("virtual generated column {} cannot feed a stream", pg::text_of(row[0])))
+          .hint("Declare it STORED.");
+    }
+    list += (list.empty() ? "" : ", ") + pg::text_of(row[0]);
+  };
   pg::system_sql(R"(
-      SELECT quote_ident(attname) FROM pg_attribute s JOIN pg_attribute t USING (attname)
+      SELECT quote_ident(attname), t.attgenerated = 'v' FROM pg_attribute s JOIN pg_attribute t USING (attname)
       WHERE s.attrelid = $1 AND t.attrelid = $2 AND s.attnum > 0 AND NOT s.attisdropped AND s.attgenerated = ''
       ORDER BY s.attnum)",
-                 {stream, table},
-                 [&](const pg::Row& row) { list += (list.empty() ? "" : ", ") + pg::text_of(row[0]); });
+                 {stream, table}, add);
   if (!list.empty()) return list;
   throw pg::Error(ERRCODE_UNDEFINED_COLUMN, fmt::format("table \"{}\" and stream \"{}\" have no column name in common",
                                                         pg::name_of(table), pg::name_of(stream)));

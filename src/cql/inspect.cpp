@@ -32,7 +32,7 @@ pg::Error reads_clock(const std::string& what) {
 
 // The worker's session is the superuser's, so a view that picks rows by it would give that user's.
 pg::Error reads_session_user() {
-  return unsupported("session_user", "A query has no session of its own. Use current_user, which is its owner.");
+  return unsupported("the session's user", "A query has no session of its own. Use current_user, which is its owner.");
 }
 
 // These are marked stable, since they do not change within a statement.
@@ -112,6 +112,12 @@ class Inspector {
     }
     if (entry->tablesample != nullptr) {
       throw origin.at_keyword({"tablesample"}, unsupported("TABLESAMPLE", "Write [SAMPLE 10 PERCENT] after a stream."));
+    }
+    // Its values are in no stored row, and its expression can change under a query.
+    if (const AttrNumber column = pg::call(pg::virtual_column_read, query, *entry)) {
+      throw origin.at_relation(
+          oid, unsupported(fmt::format("virtual generated column \"{}\"", pg::call(get_attname, oid, column, false)),
+                           "Write its expression in the query, or declare the column STORED."));
     }
     if (relation.kind == RelationInfo::Kind::kView) check_view(oid, relation, origin);
     if (relation.kind == RelationInfo::Kind::kOther || relation.query) check_table(entry, origin);
@@ -193,7 +199,8 @@ class Inspector {
                       pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied for function " + name)
                           .hint("A continuous query needs EXECUTE on all that it calls."));
     }
-    if (function == F_SESSION_USER) throw origin.at(location_of(call), reads_session_user());
+    if (function == F_SESSION_USER || (function < FirstNormalObjectId && name == "system_user"))
+      throw origin.at(location_of(call), reads_session_user());
     if (is_clock(function, name)) throw origin.at(location_of(call), reads_clock(name + "()"));
     if (name == "first_seen" && pg::call(get_func_namespace, function) == pg::call(get_namespace_oid, kSchema, false))
       throw origin.at(location_of(call), unsupported("dsms.first_seen()", "Write [DISTINCT a, b] after the stream."));

@@ -113,7 +113,8 @@ Node* rewrite_tree(Node* tree, const std::function<Node*(Node*, int)>& replace) 
 }
 
 bool is_value(const Node* node) {
-  return !IsA(node, List) && !IsA(node, CaseWhen) && !IsA(node, NamedArgExpr) && !IsA(node, CaseTestExpr);
+  return !IsA(node, List) && !IsA(node, CaseWhen) && !IsA(node, NamedArgExpr) && !IsA(node, CaseTestExpr) &&
+         !pg::is_json_clause(node);
 }
 
 Nodes terms_of(Node* condition) {

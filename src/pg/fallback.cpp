@@ -130,6 +130,6 @@ engine::ExprPtr foreign_expr(Node* tree, std::vector<engine::ExprPtr> arguments)
   return call_expr(engine::Op::kForeign, std::move(function), engine_type(sql_type_of(tree)), std::move(arguments));
 }
 
-std::string sql_text(Node* tree) { return call(deparse_expression, tree, NIL, false, false); }
+std::string sql_text(Node* tree) { return call(deparse_expression, call(printable, tree, nullptr), NIL, false, false); }
 
 }  // namespace dsms::pg

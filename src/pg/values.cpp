@@ -80,12 +80,13 @@ std::vector<Datum> elements_of(Datum array) {
 
 engine::Duration duration_of(Datum interval, std::string_view what) {
   const Interval* parts = DatumGetIntervalP(interval);
-  if (parts->month != 0) {
+  const bool is_infinite = parts->month == INT32_MAX || parts->month == INT32_MIN;
+  if (parts->month != 0 && !is_infinite) {
     throw Error(ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("{} cannot be given in months or years", what))
         .hint("Give it in days or smaller units.");
   }
   const __int128 length = static_cast<__int128>(parts->day) * engine::kDay + parts->time;
-  if (length < 0 || length > engine::kLongestDuration) {
+  if (is_infinite || length < 0 || length > engine::kLongestDuration) {
     throw Error(ERRCODE_INVALID_PARAMETER_VALUE, fmt::format("{} must be between 0 and 1000 years", what));
   }
   return static_cast<engine::Duration>(length);

@@ -5,6 +5,7 @@
 
 extern "C" {
 #include <access/nbtree.h>
+#include <access/sysattr.h>
 #include <catalog/pg_proc.h>
 #include <catalog/pg_subscription_rel.h>
 #include <commands/copy.h>
@@ -15,11 +16,13 @@ extern "C" {
 #include <optimizer/pathnode.h>
 #include <parser/parse_relation.h>
 #include <utils/acl.h>
+#include <utils/lsyscache.h>
 }
 
 namespace dsms::pg {
 
 constexpr bool kHasInfiniteIntervals = PG_VERSION_NUM >= 170000;
+constexpr bool kHasTransactionTimeout = PG_VERSION_NUM >= 170000;
 
 // A callback as the tree walkers and mutators take it. Before 16 they declare no parameters for it.
 template <typename Result>
@@ -56,6 +59,28 @@ inline Node* flatten_aliases(Query* query, Node* expression) {
 #endif
 }
 
+// Whether the node is a clause of an SQL/JSON expression, and has no value of its own.
+inline bool is_json_clause([[maybe_unused]] const Node* node) {
+#if PG_VERSION_NUM >= 170000
+  if (IsA(node, JsonBehavior)) return true;
+#endif
+#if PG_VERSION_NUM >= 160000
+  return IsA(node, JsonFormat) || IsA(node, JsonReturning) || IsA(node, JsonValueExpr);
+#else
+  return false;
+#endif
+}
+
+// A copy that can be deparsed. JSON_ARRAYAGG and JSON_OBJECTAGG cannot once a parameter stands for their aggregate.
+inline Node* printable(Node* node, void* /*state*/) {
+#if PG_VERSION_NUM >= 160000
+  if (node != nullptr && IsA(node, JsonConstructorExpr)) {
+    if (Expr* aggregate = castNode(JsonConstructorExpr, node)->func) return reinterpret_cast<Node*>(aggregate);
+  }
+#endif
+  return expression_tree_mutator(node, tree_callback(printable), nullptr);
+}
+
 // Whether the user may read the columns that the query takes from this relation.
 inline bool may_select([[maybe_unused]] const Query* query, RangeTblEntry relation, Oid user) {
 #if PG_VERSION_NUM < 160000
@@ -67,6 +92,19 @@ inline bool may_select([[maybe_unused]] const Query* query, RangeTblEntry relati
   relation.perminfoindex = 1;
   return ExecCheckPermissions(lappend(NIL, &relation), lappend(NIL, &rights), false);
 #endif
+}
+
+// The number of a virtual generated column that the query takes from this relation, or else 0.
+inline AttrNumber virtual_column_read([[maybe_unused]] const Query* query, [[maybe_unused]] RangeTblEntry relation) {
+#if PG_VERSION_NUM >= 180000
+  const Bitmapset* read = getRTEPermissionInfo(query->rteperminfos, &relation)->selectedCols;
+  const auto reads = [&](int column) { return bms_is_member(column - FirstLowInvalidHeapAttributeNumber, read); };
+  for (int column = 1; column <= list_length(relation.eref->colnames); ++column) {
+    if ((reads(0) || reads(column)) && get_attgenerated(relation.relid, column) == ATTRIBUTE_GENERATED_VIRTUAL)
+      return static_cast<AttrNumber>(column);
+  }
+#endif
+  return InvalidAttrNumber;
 }
 
 // For a query that no longer reads any relation.

@@ -4,6 +4,7 @@
 
 #include "pg/background.hpp"
 #include "pg/guard.hpp"
+#include "pg/version.hpp"
 #include "runtime/shared/control.hpp"
 #include "runtime/worker/watchdog.hpp"
 
@@ -26,6 +27,7 @@ void connect_worker(Oid database) {
                                     {"jit", "off"}}) {
     pg::call(SetConfigOption, name, value, PGC_SUSET, PGC_S_OVERRIDE);
   }
+  if (pg::kHasTransactionTimeout) pg::call(SetConfigOption, "transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
   watchdog::start();
 }
 
