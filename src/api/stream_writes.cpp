@@ -69,7 +69,7 @@ class Insertion {
     const Time time = layout_->is_by_arrival() ? now_ : DatumGetInt64(row.tts_values[time_place]);
     if (!layout_->is_by_arrival() && (row.tts_isnull[time_place] || !engine::is_finite(time)))
       refuse_time(row.tts_isnull[time_place]);
-    if (time > now_ + stream_.max_lead) check_lead(stream_, time, now_ = pg::now());
+    if (time > now_ + stream_.max_lead && !is_capture_) check_lead(stream_, time, now_ = pg::now());
     runtime::check_admission(gate_, stream_, time, now_);
     runtime::log_stream_row(stream_, layout_->attributes, {row.tts_values, row.tts_isnull, layout_->places}, time);
   }
@@ -99,6 +99,7 @@ class Insertion {
   std::shared_ptr<const StreamLayout> layout_;
   const pg::StreamEntry& stream_ = layout_->stream;
   runtime::StreamClock gate_ = runtime::own_gate(stream_);
+  bool is_capture_ = runtime::sends_capture(stream_.relation);  // whose packets from the future are set aside
   Time now_ = pg::now();
 };
 

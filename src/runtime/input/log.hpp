@@ -25,6 +25,7 @@ enum class RecordKind : uint8_t {
   kPrepare = 11,
   kRecheck = 12,   // a right or an object that some query needs may have changed
   kNodeNews = 13,  // for a query that reads a spread stream
+  kCapture = 14,   // the transaction's later rows for this stream are the packets of a capture, in order
 };
 
 struct RecordHeader {

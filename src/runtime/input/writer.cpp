@@ -111,6 +111,12 @@ class TransactionLog {
     return latest;
   }
 
+  bool has_control(RecordKind kind, Oid relation) const {
+    return std::ranges::any_of(controls_, [&](size_t index) {
+      return records_[index].header.kind == kind && records_[index].header.relation == relation;
+    });
+  }
+
   void before_commit(bool prepare) {
     if (empty() || !is_still_installed()) return;
     if (std::ranges::any_of(records_, [](const Pending& record) { return record.stream.has_value(); }))
@@ -268,6 +274,8 @@ void log_event(RecordKind kind, Oid relation, engine::Time time) {
 StreamClock own_gate(const pg::StreamEntry& stream) { return current.own_gate(stream); }
 
 engine::Time latest_own_row(Oid stream) { return current.latest_own_row(stream); }
+
+bool sends_capture(Oid stream) { return current.has_control(RecordKind::kCapture, stream); }
 
 bool has_logged() { return !current.empty(); }
 

@@ -25,6 +25,8 @@ void log_event(RecordKind kind, Oid relation = InvalidOid, engine::Time time = e
 StreamClock own_gate(const pg::StreamEntry& stream);
 // The greatest time among this transaction's rows for the stream since it last reset that, or kBeginning.
 engine::Time latest_own_row(Oid stream);
+// Whether this transaction has logged a kCapture for the stream.
+bool sends_capture(Oid stream);
 
 // Whether this transaction has logged anything.
 bool has_logged();
