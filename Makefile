@@ -40,7 +40,7 @@ ifdef PGXS
 include $(PGXS)
 else
 all install installcheck:
-	$(error PostgreSQL's development files are missing; regress/install_packages installs them)
+	$(error PostgreSQL's development files are missing; `make dependencies` installs them on Debian)
 endif
 
 # Portable code is compiled without PostgreSQL's include path, so none of its headers can reach it, and one build
@@ -95,7 +95,7 @@ $(SCRIPT): $(sort $(wildcard sql/extension/*.sql))
 $(SAMPLE): $(BUILD)/make_trace
 	@$< sample >$(basename $@) && gzip -9nf $(basename $@)
 
-$(BUILD)/layers_checked: regress/check_layers $(shell find $(wildcard src capture_worker client) -name '*.[ch]pp')
+$(BUILD)/layers_checked: regress/check_layers $(shell find src capture_worker client -name '*.[ch]pp')
 	@regress/check_layers
 	@mkdir -p $(@D) && touch $@
 
@@ -116,6 +116,9 @@ uninstall-library:
 	rm -f '$(DESTDIR)$(pkglibdir)/$(notdir $(LIBRARY))' '$(DESTDIR)$(pkglibdir)/$(HELPER)'
 
 # These start by installing what is missing, so they work without PGXS.
+dependencies:
+	@regress/install_packages
+
 test:
 	@regress/install_packages
 	@MAKE='$(MAKE)' regress/run $(TESTS)
@@ -137,8 +140,7 @@ bench:
 build-directory:
 	@echo $(BUILD)
 
-.PHONY: test demo demo-cluster bench build-directory install-library install-helper uninstall-library
+.PHONY: dependencies test demo demo-cluster bench build-directory install-library install-helper uninstall-library
 
--include client/client.mk
-include bench/bench.mk regress/regress.mk
+include client/client.mk bench/bench.mk regress/regress.mk debian/packages.mk
 -include $(shell find $(addprefix $(BUILD)/,src capture_worker client regress bench) $(SERVER_BUILD) -name '*.d' 2>/dev/null)

@@ -10,11 +10,14 @@ CLIENT_LIBRARIES = -lpqxx -lpq -pthread
 $(BUILD)/dsms: $(CLIENT_OBJECTS) $(BUILD)/portable.a
 	@$(LINK) -Wl,--as-needed $(CLIENT_LIBRARIES) $(LIBRARIES)
 
+# Debian keeps PostgreSQL's programs off the PATH, and has a wrapper there for psql.
+CLIENT_LINK = $(if $(filter /usr/lib/postgresql/%,$(bindir)),'$(DESTDIR)/usr/local/bin/dsms')
 install-client: $(BUILD)/dsms
 	$(INSTALL) -D -m 0755 $< '$(DESTDIR)$(bindir)/dsms'
+	$(if $(CLIENT_LINK),mkdir -p '$(DESTDIR)/usr/local/bin' && ln -sf '$(bindir)/dsms' $(CLIENT_LINK))
 
 uninstall-client:
-	rm -f '$(DESTDIR)$(bindir)/dsms'
+	rm -f '$(DESTDIR)$(bindir)/dsms' $(CLIENT_LINK)
 
 ifneq ($(WITH_CLIENT),no)
 all: $(BUILD)/dsms
