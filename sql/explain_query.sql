@@ -15,6 +15,20 @@ SELECT bool_and(plan ~ 'rows in=\d+ out=\d+ bytes=\d+ cpu='), bool_or(plan ~ 'in
 FROM dsms.explain('copied', live => true) WHERE plan NOT LIKE 'Scheduling%';
 SELECT rows_in, rows_out FROM dsms.operators WHERE query = 'copied' AND operator = 'Filter';
 
+-- What a query reads, its text, and its operators alone.
+CREATE TABLE wanted (v int);
+SELECT dsms.register_query('chained', 'SELECT v FROM copied [NOW] JOIN large [NOW] USING (v) JOIN wanted USING (v)') \gset
+SELECT name, ARRAY(SELECT unnest(inputs) ORDER BY 1) AS inputs, obj_description(definition) FROM queries;
+SELECT DISTINCT query FROM dsms.operator_status('copied');
+SELECT count(*) FROM dsms.operator_status('missing');
+
+-- Shared work names its operator, also after a subplan that is read twice.
+SELECT count(dsms.register_query('sums_' || n, format($$
+  WITH w AS (SELECT v, count(*) AS n FROM s [RANGE %s SECONDS] GROUP BY v)
+  SELECT v FROM w WHERE n > (SELECT avg(n) FROM w) $$, n))) FROM generate_series(2, 3) n;
+SELECT query, kind, operator, members FROM dsms.shared_work LEFT JOIN dsms.operators USING (query, number)
+WHERE query LIKE 'sums%' ORDER BY 1, 2;
+
 SELECT dsms.explain('missing');
 SELECT dsms.explain('s');
 SELECT dsms.explain('');

@@ -33,13 +33,14 @@ COMMENT ON COLUMN dsms.queries.tick IS 'the length of an instant';
 COMMENT ON COLUMN dsms.queries.keep IS 'how long results are kept, behind the newest';
 COMMENT ON COLUMN dsms.queries.notify IS 'whether each commit of results sends a NOTIFY';
 COMMENT ON COLUMN dsms.queries.owner IS 'the role that it runs as';
-COMMENT ON COLUMN dsms.queries.definition IS 'the view that holds its text';
+COMMENT ON COLUMN dsms.queries.definition IS 'the view that defines it, whose comment is its text as registered';
 COMMENT ON COLUMN dsms.queries.pid IS 'the process that runs it';
 COMMENT ON COLUMN dsms.queries.lag_target IS 'the lag that it samples its input to stay below';
 COMMENT ON COLUMN dsms.queries.shed_by IS 'the columns by which it samples';
 COMMENT ON COLUMN dsms.queries.priority IS 'its owner''s queries with a lower one shed load first';
 COMMENT ON COLUMN dsms.queries.at_memory_limit IS 'what it does at its memory limit: fail, sample or heavy_groups';
 COMMENT ON COLUMN dsms.queries.memory_limit IS 'the bytes of state that it gives estimates to stay within';
+COMMENT ON COLUMN dsms.queries.inputs IS 'the streams, queries and tables that it reads, also through views';
 
 COMMENT ON COLUMN dsms.sources.stream IS 'the packet stream';
 COMMENT ON COLUMN dsms.sources.kind IS 'file, directory or device';
@@ -60,6 +61,14 @@ COMMENT ON COLUMN dsms.operators.rows_in IS 'how many rows it has taken';
 COMMENT ON COLUMN dsms.operators.rows_out IS 'how many rows it has given';
 COMMENT ON COLUMN dsms.operators.memory_bytes IS 'the size of its state';
 COMMENT ON COLUMN dsms.operators.cpu_time IS 'the time that it has run for';
+
+COMMENT ON COLUMN dsms.shared_work.query IS 'the query';
+COMMENT ON COLUMN dsms.shared_work.number IS 'the operator''s number in dsms.operators, or NULL for a filter';
+COMMENT ON COLUMN dsms.shared_work.kind IS 'call, aggregate, window or filter';
+COMMENT ON COLUMN dsms.shared_work.detail IS 'the expression or columns that are shared';
+COMMENT ON COLUMN dsms.shared_work.members IS 'how many operators share it, this one included';
+COMMENT ON COLUMN dsms.shared_work.rows IS 'how many rows it has taken';
+COMMENT ON COLUMN dsms.shared_work.reused_rows IS 'for how many of those another had done the work';
 
 COMMENT ON COLUMN dsms.gaps.name IS 'the stream or query';
 COMMENT ON COLUMN dsms.gaps.starts IS 'the start of the gap';

@@ -1,5 +1,5 @@
-// Plans: as text for dsms.explain(), and as the rows of dsms.operators. A plan has constants and counts of rows that
-// its output need not show, so a registered query's is for its owner alone.
+// Plans: as text for dsms.explain(), and as the rows of dsms.operators and dsms.shared_work. A plan has constants and
+// counts of rows that its output need not show, so a registered query's is for its owner alone.
 #include "api/call.hpp"
 #include "api/names.hpp"
 #include "api/waiting.hpp"
@@ -77,18 +77,33 @@ void add_halves(const Call& call, const Explained& halves, const Statistics& sta
   add_lines(call, halves.on_nodes, {});
 }
 
-// A window has an entry for each column, and those that are shared alike get one line.
-void add_shared_work(const Call& call, const std::vector<engine::SharedWork>& all, bool is_live) {
+// A window has an entry for each column, and those that are shared alike become one.
+std::vector<engine::SharedWork> shared_work_of(const runtime::QueryStatus& status) {
+  std::vector<engine::SharedWork> joined;
+  for (const engine::SharedWork& work : status.shared_work) {
+    if (work.continues && work.members == joined.back().members) {
+      joined.back().name += ", " + work.name;
+    } else {
+      joined.push_back(work);
+    }
+  }
+  return joined;
+}
+
+std::string column_name(const runtime::SharedFilter& filter) {
+  return pg::name_of(filter.stream) + "." + pg::call(get_attname, filter.stream, filter.column, false);
+}
+
+void add_shared_work(const Call& call, const runtime::QueryStatus& status, bool is_live) {
+  for (const runtime::SharedFilter& filter : status.shared_filters)
+    call.add_row(
+        {fmt::format("Shared Filter: {}, looked up once for {} queries", column_name(filter), filter.queries)});
   constexpr std::array kForms{"Shared Call: {}, made once for {} places",
                               "Shared Aggregate: {}, computed once for {} places",
                               "Shared Window: {}, stored once for {} windows"};
-  for (auto work = all.begin(); work != all.end();) {
-    const engine::SharedWork& first = *work;
-    std::string names = first.name;
-    for (++work; work != all.end() && work->continues && work->members == first.members; ++work)
-      names += ", " + work->name;
-    std::string line = fmt::format(fmt::runtime(kForms[static_cast<size_t>(first.kind)]), names, first.members);
-    if (is_live) line += fmt::format("  (rows={} reused={})", first.rows, first.reused_rows);
+  for (const engine::SharedWork& work : shared_work_of(status)) {
+    std::string line = fmt::format(fmt::runtime(kForms[static_cast<size_t>(work.kind)]), work.name, work.members);
+    if (is_live) line += fmt::format("  (rows={} reused={})", work.rows, work.reused_rows);
     call.add_row({line});
   }
 }
@@ -110,12 +125,7 @@ DSMS_FUNCTION(explain) {
     const pg::QueryEntry query = owned_query(text, AccessShareLock);
     const runtime::QueryStatus status = status_of(current_status(), query.output);
     add_halves(call, explained(query), call.flag("live") ? status.operators : Statistics());
-    for (const auto& [stream, column, queries] : status.shared_filters) {
-      const char* name = pg::call(get_attname, stream, column, false);
-      call.add_row(
-          {fmt::format("Shared Filter: {}.{}, looked up once for {} queries", pg::name_of(stream), name, queries)});
-    }
-    add_shared_work(call, status.shared_work, call.flag("live"));
+    add_shared_work(call, status, call.flag("live"));
     if (call.flag("live")) add_pace(call, status.pace);
     return;
   }
@@ -127,7 +137,10 @@ DSMS_FUNCTION(explain) {
 DSMS_FUNCTION(operator_status) {
   call.begin_rows();
   const runtime::Status status = current_status();
+  const std::optional<std::string> only = call.optional_text("only_query");
+  const Oid wanted = only ? find_relation(*only) : InvalidOid;
   for (const pg::QueryEntry& query : pg::all_queries()) {
+    if (only && query.output != wanted) continue;
     const Statistics statistics = status_of(status, query.output).operators;
     if (statistics.empty() || !owns(query.output)) continue;
     Operators operators;
@@ -141,6 +154,22 @@ DSMS_FUNCTION(operator_status) {
       call.add_row({shown_name(query.output), static_cast<int>(i + 1), operators[i].depth, operators[i].name,
                     operators[i].detail, statistics[i].rows_in, statistics[i].rows_out, statistics[i].memory_bytes,
                     pg::AsInterval{static_cast<engine::Duration>(statistics[i].cpu_nanoseconds / 1000)}});
+    }
+  }
+}
+
+DSMS_FUNCTION(shared_work_status) {
+  constexpr std::array kKinds{"call", "aggregate", "window"};
+  call.begin_rows();
+  for (const runtime::QueryStatus& status : current_status().queries) {
+    if (!owns(status.output)) continue;
+    const std::string query = shown_name(status.output);
+    const std::optional<uint64_t> no_count;
+    for (const runtime::SharedFilter& filter : status.shared_filters)
+      call.add_row({query, std::optional<int>(), "filter", column_name(filter), filter.queries, no_count, no_count});
+    for (const engine::SharedWork& work : shared_work_of(status)) {
+      call.add_row({query, work.operator_number, kKinds[static_cast<size_t>(work.kind)], work.name, work.members,
+                    work.rows, work.reused_rows});
     }
   }
 }

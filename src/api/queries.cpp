@@ -16,6 +16,7 @@ extern "C" {
 #include <access/xact.h>
 #include <catalog/dependency.h>
 #include <catalog/pg_class_d.h>
+#include <commands/comment.h>
 #include <commands/defrem.h>
 #include <commands/tablecmds.h>
 #include <miscadmin.h>
@@ -120,6 +121,8 @@ DSMS_FUNCTION(register_query) {
   take_options(call, query);
   const HeldNodeUpdates held;
   query.definition = store_definition(definition, name);
+  // The view prints as plain SQL with markers, which is not what its author would want to read or edit.
+  pg::call(CreateComments, query.definition, RelationRelationId, 0, call.text("cql").c_str());
   if (old) {
     replace_definition(query, *old);
   } else {

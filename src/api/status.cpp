@@ -44,6 +44,14 @@ std::string waiting_for(const runtime::QueryStatus& status) {
              : "";
 }
 
+std::vector<std::string> visible_names(const std::vector<Oid>& relations) {
+  std::vector<std::string> names;
+  for (const Oid relation : relations) {
+    if (may_see(relation)) names.push_back(shown_name(relation));
+  }
+  return names;
+}
+
 int64_t table_bytes(Oid table) {
   int64_t bytes = 0;
   // A table that is locked, as by VACUUM FULL, must not hold up the whole view.
@@ -106,7 +114,8 @@ DSMS_FUNCTION(query_status) {
                   overload.shed_by,
                   overload.priority,
                   pg::name_of(overload.at_memory_limit),
-                  overload.memory_limit});
+                  overload.memory_limit,
+                  visible_names(query.inputs)});
   }
 }
 

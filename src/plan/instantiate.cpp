@@ -79,6 +79,7 @@ class Builder {
   }
 
   OperatorPtr build_output() {
+    shares_.begin_operator();
     OperatorPtr output = plan_.root->edge == Edge::kStream
                              ? create<engine::StreamOutput>()
                              : create<engine::RelationOutput>(plan_.schedule.slides, types_of(plan_.root->fields));
@@ -103,6 +104,7 @@ class Builder {
   OperatorPtr build(const NodePtr& node) {
     const Repeats::Visit visit = repeats_.visit(node);
     if (visit.number == 0) return build_subplan(node);
+    shares_.begin_operator();
     if (!visit.is_last) {
       auto branch = std::make_unique<engine::Branch>(context_);
       branches_[visit.number].push_back(branch.get());
@@ -119,6 +121,7 @@ class Builder {
       input->project(positions_of(as<Compute>(node)->values, node->inputs[0]->fields));
       return input;
     }
+    shares_.begin_operator();
     OperatorPtr made = std::visit([&](const auto& op) { return make(op, *node); }, node->op);
     for (const NodePtr& input : node->inputs) made->add_input(build(input));
     return made;

@@ -12,6 +12,11 @@ class ShareMaker {
   // With no sharer, nothing is shared.
   explicit ShareMaker(engine::Sharer* sharer) : sharer_(sharer) {}
 
+  // To be called before each operator is made.
+  void begin_operator() {
+    if (sharer_ != nullptr) sharer_->begin_operator();
+  }
+
   // For an expression on the rows of `input`. Only what the host evaluates costs more than looking it up.
   ExprPtr with_shared_calls(const ExprPtr& expr, const NodePtr& input);
   Exprs with_shared_calls(Exprs exprs, const NodePtr& input);

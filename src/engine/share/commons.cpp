@@ -138,6 +138,7 @@ Share::Share(Sharer& sharer, SharedWork::Kind kind, std::string name, const std:
   std::string key = sharer.scope_ + '\0' + std::to_string(static_cast<int>(kind)) + '\0' + signature;
   if (const Function* called = function.get()) key += '\0' + called->traits().text + '\0' + typeid(*called).name();
   guild_ = &Commons::get().join(key, function);
+  tally_.operator_number = sharer.operators_;
   sharer.shares_.push_back(this);
 }
 

@@ -22,6 +22,8 @@ class Sharer {
   // The scope no longer describes the query, which from now on works alone.
   void withdraw() { has_withdrawn_ = true; }
 
+  // The shares that are made from now on are the next operator's.
+  void begin_operator() { ++operators_; }
   // At a query's end, it counts those that have ended before it too.
   std::vector<SharedWork> report(bool is_ending) const;
 
@@ -31,6 +33,7 @@ class Sharer {
   std::string scope_;
   size_t memory_limit_ = std::numeric_limits<size_t>::max();
   bool has_withdrawn_ = false;
+  int operators_ = 0;
   std::vector<const Share*> shares_;
 };
 

@@ -16,8 +16,9 @@ struct SharedWork {
   uint64_t rows = 0;
   uint64_t reused_rows = 0;  // those for which another had done the work
   bool continues = false;    // it is another column of the window before it
+  int operator_number = 0;   // from 1, with each operator before its inputs
 
-  void persist(Archive& archive) { archive(kind, name, members, rows, reused_rows, continues); }
+  void persist(Archive& archive) { archive(kind, name, members, rows, reused_rows, continues, operator_number); }
 };
 
 }  // namespace dsms::engine
