@@ -23,7 +23,8 @@ struct Error : std::runtime_error {
   std::string hint;
   std::string context;  // The rest is set only for an error from a RawConnection.
   std::string sqlstate;
-  int position = 0;  // In the statement, in characters from 1.
+  std::string cql;   // The text that `position` points into, such as a continuous query's.
+  int position = 0;  // In characters from 1.
 };
 
 // "could not ACTION "NAME": " and the system's words for errno.

@@ -8,6 +8,19 @@
 
 namespace dsms::client {
 
+Error fields_of(const PGresult* report) {
+  const auto field = [&](int code) {
+    const char* text = PQresultErrorField(report, code);
+    return std::string(text != nullptr ? text : "");
+  };
+  Error error(field(PG_DIAG_MESSAGE_PRIMARY), field(PG_DIAG_MESSAGE_DETAIL), field(PG_DIAG_MESSAGE_HINT));
+  error.context = field(PG_DIAG_CONTEXT);
+  error.sqlstate = field(PG_DIAG_SQLSTATE);
+  error.cql = field(PG_DIAG_INTERNAL_QUERY);
+  error.position = static_cast<int>(std::strtol(field(PG_DIAG_INTERNAL_POSITION).c_str(), nullptr, 10));
+  return error;
+}
+
 RawConnection::RawConnection(Server& server) {
   server.log_in([&](const std::string& conninfo) {
     session_.reset(PQconnectdb(conninfo.c_str()));
@@ -33,17 +46,9 @@ RawResult RawConnection::query(const std::string& statement, const std::vector<s
 RawResult RawConnection::checked(PGresult* result) {
   RawResult owned(result, PQclear);
   if (PQresultStatus(result) != PGRES_FATAL_ERROR) return owned;
-
-  const auto field = [&](int code) {
-    const char* text = PQresultErrorField(result, code);
-    return std::string(text != nullptr ? text : "");
-  };
-  const std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
-  Error error(message.empty() ? PQerrorMessage(handle()) : message, field(PG_DIAG_MESSAGE_DETAIL),
-              field(PG_DIAG_MESSAGE_HINT));
-  error.context = field(PG_DIAG_CONTEXT);
-  error.sqlstate = PQstatus(handle()) == CONNECTION_OK ? field(PG_DIAG_SQLSTATE) : "08006";
-  error.position = static_cast<int>(std::strtol(field(PG_DIAG_STATEMENT_POSITION).c_str(), nullptr, 10));
+  Error error = fields_of(result);
+  if (*error.what() == '\0') error = Error(PQerrorMessage(handle()));
+  if (PQstatus(handle()) != CONNECTION_OK) error.sqlstate = "08006";
   throw std::move(error);
 }
 

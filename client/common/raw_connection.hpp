@@ -14,6 +14,9 @@ namespace dsms::client {
 
 using RawResult = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
+// The fields of an error or a notice.
+Error fields_of(const PGresult* report);
+
 // Like Connection, but on libpq, for what libpqxx lacks: COPY of whole buffers, and the fields of an error.
 // It throws Error.
 class RawConnection {
