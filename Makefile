@@ -2,13 +2,13 @@
 EXTENSION = stream_dsms
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 DATA = $(wildcard sql/updates/$(EXTENSION)--*--*.sql)
-SCRIPT = build/$(EXTENSION)--$(EXTENSION_VERSION).sql
-SAMPLE = build/$(EXTENSION)_sample.pcap.gz
+SCRIPT = $(BUILD)/$(EXTENSION)--$(EXTENSION_VERSION).sql
+SAMPLE = $(BUILD)/$(EXTENSION)_sample.pcap.gz
 DATA_built = $(SCRIPT) $(SAMPLE)
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
-REGRESS_OPTS = --load-extension=$(EXTENSION) --outputdir=$(RESULTS)/regress
+REGRESS_OPTS = --load-extension=$(EXTENSION) --outputdir=$(BUILD)/regress
 ISOLATION = $(sort $(basename $(notdir $(wildcard regress/isolation/specs/*.spec))))
-ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=regress/isolation --outputdir=$(RESULTS)/isolation
+ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=regress/isolation --outputdir=$(BUILD)/isolation
 EXTRA_CLEAN = build
 HELPER = stream_dsms_capture
 HELPER_GROUP ?= postgres
@@ -28,10 +28,12 @@ BUILD ?= build/single
 units_in = $(call sources_in,$(1))
 else
 BUILD ?= build/bundled
-units_in = $(foreach folder,$(1),$(shell regress/bundle $(BUILD) $(folder) $(call sources_in,$(folder))))
+# A folder's list of bundles is made again only after a change, since every test's server runs `make install`.
+units_in = $(foreach folder,$(1),$(shell list=$(BUILD)/$(folder)/bundles; \
+  [ -f $$list ] && [ -z "$$(find src capture_worker client regress/unit regress/bundle -newer $$list -print -quit)" ] || \
+  regress/bundle $(BUILD) $(folder) $$(find $(folder) -name '*.cpp'); cat $$list))
 vpath %.cpp $(BUILD)
 endif
-RESULTS ?= $(BUILD)
 
 override with_llvm = no
 PG_CONFIG ?= pg_config

@@ -1,11 +1,12 @@
 # The command-line client, which is installed beside psql. WITH_CLIENT=no leaves it out.
 CLIENT_FLAGS += -DDSMS_VERSION='"$(EXTENSION_VERSION)"'
 # The command line is compiled apart, since it is slow to compile and its speed does not matter.
-CLIENT_OBJECTS := $(call objects_of,client/main.cpp $(call units_in,$(patsubst %/,%,$(wildcard client/*/))))
+CLIENT_SOURCES := client/main.cpp $(call units_in,$(patsubst %/,%,$(wildcard client/*/)))
+CLIENT_OBJECTS := $(call objects_of,$(CLIENT_SOURCES))
 $(BUILD)/client/main.o: OPTIMISE = -O0
 $(CLIENT_OBJECTS): FLAGS += $(CLIENT_FLAGS)
 $(CLIENT_OBJECTS): $(EXTENSION).control
-CLIENT_LIBRARIES = -lpqxx -lpq -pthread
+CLIENT_LIBRARIES = -lpqxx -lpq -lsimdjson -pthread
 
 $(BUILD)/dsms: $(CLIENT_OBJECTS) $(BUILD)/portable.a
 	@$(LINK) -Wl,--as-needed $(CLIENT_LIBRARIES) $(LIBRARIES)

@@ -1,4 +1,5 @@
-UNIT_OBJECTS := $(call objects_of,$(call units_in,regress/unit))
+UNIT_SOURCES := $(call units_in,regress/unit)
+UNIT_OBJECTS := $(call objects_of,$(UNIT_SOURCES))
 $(UNIT_OBJECTS): OPTIMISE = -O0
 $(BUILD)/unit_tests: $(UNIT_OBJECTS) $(PORTABLE_OBJECTS) | $(BUILD)/$(HELPER)
 	@$(LINK) $(LIBRARIES) -lgtest -lgtest_main
@@ -26,8 +27,9 @@ run-%_fuzzer: $(BUILD)/%_fuzzer $(BUILD)/corpus
 # Older versions also walk the standard headers, which takes three times as long.
 # The compiler warns of what is deprecated; clang would also do so inside the standard library.
 CLANG_TIDY ?= clang-tidy-22
-tidy: $(addprefix tidy/,$(call sources_in,src capture_worker client regress bench))
-tidy/%:
-	@$(CLANG_TIDY) --quiet $* -- $(SERVER_FLAGS) $(CLIENT_FLAGS) -Wno-deprecated-declarations
+tidy: $(addprefix tidy/,$(sort $(PORTABLE_SOURCES) $(SERVER_SOURCES) $(CLIENT_SOURCES) $(UNIT_SOURCES) \
+  $(call sources_in,capture_worker/helper regress/fuzz bench)))
+tidy/%: %
+	@$(CLANG_TIDY) --quiet $< -- $(SERVER_FLAGS) $(CLIENT_FLAGS) -Wno-deprecated-declarations
 
 .PHONY: fuzz tidy
