@@ -33,9 +33,10 @@ struct alignas(16) BufferHeader {
   char* task() { return queue() + kQueueBytes; }
 };
 
+std::string helper_path() { return std::string(pkglib_path) + "/stream_dsms_capture"; }
+
 std::unique_ptr<PacketSource> Task::open() const {
-  if (kind == SourceKind::kDevice)
-    return open_device({name, filter, std::string(pkglib_path) + "/stream_dsms_capture"});
+  if (kind == SourceKind::kDevice) return open_device({name, filter, helper_path()});
   return open_files({name, filter, speed, kind == SourceKind::kDirectory, from});
 }
 

@@ -13,6 +13,9 @@ namespace dsms::capture {
 
 enum class SourceKind : uint8_t { kFile, kDirectory, kDevice };
 
+// Of the program that opens devices for the server.
+std::string helper_path();
+
 // What a capture worker is to read.
 struct Task {
   SourceKind kind = SourceKind::kFile;

@@ -1,8 +1,12 @@
 // A device that the capture program has opened for a server that may not.
 #include <fmt/core.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <csignal>
@@ -39,6 +43,36 @@ SourceError could_not_run(int error, const std::string& program) {
                                shell_word(program), getegid());
   }
   return failure;
+}
+
+bool has_capability(const std::string& program) {
+  vfs_ns_cap_data stored{};
+  return getxattr(program.c_str(), "security.capability", &stored, sizeof stored) > 0 &&
+         (le32toh(stored.magic_etc) & VFS_CAP_FLAGS_EFFECTIVE) != 0 &&
+         (le32toh(stored.data[0].permitted) & CAP_TO_MASK(CAP_NET_RAW)) != 0;
+}
+
+std::optional<Obstacle> helper_obstacle(const std::string& program) {
+  const auto unable_to_run = [&](int error) {
+    const SourceError failure = could_not_run(error, program);
+    return Obstacle{failure.what(), failure.hint};
+  };
+  if (access(program.c_str(), X_OK) != 0) return unable_to_run(errno);
+  if (!has_capability(program)) {
+    return Obstacle{fmt::format("capture program \"{}\" lacks CAP_NET_RAW", program),
+                    "Run: sudo setcap cap_net_raw=ep " + shell_word(program)};
+  }
+  if (struct statvfs mount{}; statvfs(program.c_str(), &mount) == 0 && (mount.f_flag & ST_NOSUID) != 0) {
+    return Obstacle{
+        fmt::format("capture program \"{}\" is on a file system that ignores capabilities", program),
+        fmt::format("Run: sudo mount -o remount,suid \"$(findmnt -no TARGET -T {})\"", shell_word(program))};
+  }
+  if (prctl(PR_CAPBSET_READ, CAP_NET_RAW, 0, 0, 0) == 0) return unable_to_run(EPERM);
+  if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1) {
+    return Obstacle{"the server's programs may not gain capabilities",
+                    "Turn off NoNewPrivileges for the server's service, or no-new-privileges for its container."};
+  }
+  return std::nullopt;
 }
 
 class Child {
@@ -118,7 +152,7 @@ class HelperFeed final : public Feed {
     std::string message;
     std::string hint;
     for (std::string* field : {&code, &message, &hint}) std::getline(fields, *field, '\0');
-    if (code == sqlstate::kInsufficientPrivilege) hint = "Run: sudo setcap cap_net_raw=ep " + shell_word(program);
+    if (code == sqlstate::kInsufficientPrivilege) hint = helper_obstacle(program).value_or(Obstacle{}).remedy;
     return {code, message, hint};
   }
 
@@ -128,6 +162,12 @@ class HelperFeed final : public Feed {
 };
 
 }  // namespace
+
+std::optional<Obstacle> capture_obstacle(const std::string& helper) {
+  // A socket of protocol 0 receives nothing.
+  const Descriptor own(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
+  return own.get() >= 0 ? std::nullopt : helper_obstacle(helper);
+}
 
 std::unique_ptr<Feed> open_through_helper(const DeviceOptions& options) {
   return std::make_unique<HelperFeed>(options);

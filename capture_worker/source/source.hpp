@@ -91,6 +91,14 @@ struct DeviceOptions {
   std::string helper;  // the program that opens the device if this process may not
 };
 
+struct Obstacle {
+  std::string problem;
+  std::string remedy;
+};
+
+// What would keep this process from opening devices, itself or through `helper`. Nothing is captured to find out.
+std::optional<Obstacle> capture_obstacle(const std::string& helper);
+
 // These throw SourceError, as `read` does.
 std::unique_ptr<PacketSource> open_files(const FileOptions& options);
 std::unique_ptr<PacketSource> open_device(const DeviceOptions& options);

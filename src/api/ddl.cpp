@@ -107,7 +107,7 @@ void follow_rename(const RenameStmt& rename) {
 void clean_up(std::vector<Oid> dropped) {
   // A statement that failed, and was rolled back to a savepoint, leaves its drops in the list.
   std::erase_if(dropped, [](Oid relation) { return pg::owner_of(relation) != InvalidOid; });
-  for (const char* table : {"rejected_log", "gap_log", "capture_catalog", "archive"}) {
+  for (const char* table : {"rejected_log", "gap_log", "rewind_log", "capture_catalog", "archive"}) {
     pg::system_sql(fmt::format("DELETE FROM dsms.{} WHERE relation = ANY ($1)", table), {dropped});
   }
   forget_spread_streams(dropped);

@@ -23,6 +23,9 @@ struct Progress {
   Mark reported;  // of rejected rows
   int64_t rows_written = 0;
   int64_t rows_rejected = 0;
+  // Of a stream's last rows: their instant, and how often the table's instants had gone back by then.
+  engine::Time last_instant = engine::kBeginning;
+  int64_t rewinds = 0;
 };
 
 class Sink {

@@ -3,6 +3,7 @@
 #include "pg/identity.hpp"
 #include "pg/sql.hpp"
 #include "runtime/output/output_table.hpp"
+#include "runtime/output/rewinds.hpp"
 #include "runtime/output/sink.hpp"
 
 extern "C" {
@@ -40,10 +41,14 @@ class StreamSink final : public Sink {
 
   void write(const pg::QueryEntry& query, Progress& progress) override {
     end_gathering();
-    const std::vector<Batch> batches = take_new(progress);
-    if (batches.empty()) return;
+    const Mark written = progress.written;
     const bool stores = query.keep != 0;
-    if (stores) insert(query.output, batches);
+    for (std::vector<Batch> batches; !(batches = take_new(progress)).empty();) {
+      if (!stores) continue;
+      const Time first = batches.front().column(0).values<Time>()[0];
+      append_instants(query.output, first, progress, [&] { insert(query.output, batches); });
+    }
+    if (progress.written == written) return;
     dropping_before_ = {};
     if (!query.keep) return;
     drop_before(query.output, {progress.written.run, progress.written.instant - *query.keep + (stores ? 0 : 1)});
@@ -79,10 +84,12 @@ class StreamSink final : public Sink {
     table.close();
   }
 
+  // Of one run.
   std::vector<Batch> take_new(Progress& progress) const {
     std::vector<Batch> batches;
     const Mark written = progress.written;
     for (const auto& [run, all] : waiting_) {
+      if (!batches.empty() && run != progress.written.run) break;
       const Time* instants = all.column(0).values<Time>();
       const auto is_new = [&, run = run](size_t row) { return Mark{run, instants[row]} > written; };
       if (!is_new(all.size() - 1)) continue;

@@ -49,6 +49,8 @@ struct QueryStatus {
   uint64_t backlog_bytes = 0;
   int64_t rows_written = 0;
   int64_t rows_rejected = 0;
+  engine::Time last_instant = engine::kBeginning;  // as in Progress
+  int64_t rewinds = 0;
   std::vector<engine::OperatorStatistics> operators;
   std::vector<SharedFilter> shared_filters;
   std::vector<engine::SharedWork> shared_work;
@@ -56,7 +58,8 @@ struct QueryStatus {
 
   void persist(engine::Archive& archive) {
     archive(output, state, last_error, position, lag, waiting_for, waiting_for_node, process, memory_bytes,
-            backlog_bytes, rows_written, rows_rejected, operators, shared_filters, shared_work, pace);
+            backlog_bytes, rows_written, rows_rejected, last_instant, rewinds, operators, shared_filters, shared_work,
+            pace);
   }
 };
 

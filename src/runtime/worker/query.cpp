@@ -274,6 +274,8 @@ QueryStatus Query::status(Time now) const {
   status.memory_bytes = memory_bytes();
   status.rows_written = progress().rows_written;
   status.rows_rejected = progress().rows_rejected;
+  status.last_instant = progress().last_instant;
+  status.rewinds = progress().rewinds;
   const Time oldest = std::min({in_hand_ ? in_hand_->sealed_at : now, waiting.empty() ? now : waiting.front().sealed_at,
                                 delivery_.waiting_since()});
   status.lag = std::max<engine::Duration>(0, now - oldest);
