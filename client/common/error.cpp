@@ -1,6 +1,7 @@
 #include "client/common/error.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -20,7 +21,9 @@ std::string_view sqlstate_of(const std::exception& error) {
 }
 
 void print_lines(std::string_view label, std::string_view text) {
-  if (!text.empty()) std::fputs(fmt::format("{}{}", label, printable_lines(text)).c_str(), stderr);
+  if (text.empty()) return;
+  const char* erase_progress_bar = isatty(STDERR_FILENO) != 0 ? "\r\x1B[K" : "";
+  std::fputs(fmt::format("{}{}{}", erase_progress_bar, label, printable_lines(text)).c_str(), stderr);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "client/common/terminal.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -128,6 +129,17 @@ void write_output(std::string_view text) {
       throw file_error("write to", "standard output");
     }
   }
+}
+
+void write_lines(std::string_view lines) {
+  if (lines.empty()) return;
+  if (isatty(STDOUT_FILENO) == 0) return write_output(lines);
+  write_output(printable_lines(lines));
+}
+
+void check_output_is_read() {
+  pollfd output{STDOUT_FILENO, 0, 0};
+  if (poll(&output, 1, 0) > 0) throw OutputClosed{};
 }
 
 }  // namespace dsms::client

@@ -17,6 +17,8 @@ std::string printable(std::string_view text);
 // The same, but line ends and tabs stay, and the last line is ended.
 std::string printable_lines(std::string_view text);
 
+inline std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
+
 // Of printable text, in the terminal's columns.
 size_t display_width(std::string_view text);
 
@@ -26,6 +28,8 @@ std::string clipped(std::string_view text, size_t width);
 struct TerminalSize {
   size_t columns;
   size_t rows;
+
+  bool operator==(const TerminalSize&) const = default;
 };
 
 // Nothing if the descriptor is not a terminal.
@@ -40,5 +44,11 @@ struct OutputClosed {};
 
 // Writes on standard output, unbuffered.
 void write_output(std::string_view text);
+
+// The same for whole lines of data, which are made printable only if they go to a terminal.
+void write_lines(std::string_view lines);
+
+// Throws OutputClosed without writing.
+void check_output_is_read();
 
 }  // namespace dsms::client

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace dsms::client {
+
+class Server;
+
+struct DoctorOptions {};
+int run(Server& server, const DoctorOptions& options);
+
+}  // namespace dsms::client

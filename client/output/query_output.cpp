@@ -1,0 +1,193 @@
+#include "client/output/query_output.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "client/common/error.hpp"
+#include "client/output/copy_text.hpp"
+
+namespace dsms::client {
+
+namespace {
+
+constexpr const char* kOutputStatus = R"(
+  SELECT c.oid::regclass, CASE WHEN q.notify THEN quote_ident(c.relname) END, q.state, q.last_error, q.kind,
+         q.keep = '0', p.rewinds, coalesce(p.instant, '-infinity'), p.rows_written
+  FROM pg_catalog.pg_class c
+  LEFT JOIN (dsms.queries q LEFT JOIN dsms.output_position(q.name) p ON true) ON q.name = c.oid::regclass::text
+  WHERE c.oid = $1)";
+
+constexpr const char* kOutputColumns = R"(
+  SELECT attname, typcategory = 'N', quote_ident(attname)
+  FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
+  WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)";
+
+// Statistics are always behind on such a table, so the planner is not left to choose.
+constexpr const char* kReadingSettings = R"(
+  BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+  SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashagg = off;
+  SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0)";
+
+// age() counts back from `now`. With it, a row's xmin is widened to an xid8.
+constexpr const char* kStretches = R"(
+  SELECT number, concat_ws(' AND ', 'true',
+           format('%s - (age(xmin)::int8 & 4294967295) >= ', now) || transaction,
+           format('%s - (age(xmin)::int8 & 4294967295) < ', now) || lead(transaction) OVER in_order,
+           $3 || ' >= ' || quote_literal(first_after),
+           $3 || ' <= ' || quote_literal(lead(last_before) OVER in_order))
+  FROM (SELECT number, transaction, last_before, first_after FROM dsms.rewinds WHERE query = $1::oid
+        UNION ALL SELECT 0, NULL, NULL, NULL) r,
+       (SELECT next::text::int8 + age(xid(next)) FROM pg_snapshot_xmax(pg_current_snapshot()) next) n (now)
+  WHERE number >= $2 WINDOW in_order AS (ORDER BY number) ORDER BY number)";
+
+std::string cell(const RawResult& result, int column, int row = 0) { return PQgetvalue(result.get(), row, column); }
+
+bool has_rows(const RawResult& result) { return PQntuples(result.get()) > 0; }
+
+std::string sql_literal(RawConnection& connection, const std::string& text) {
+  const std::unique_ptr<char, decltype(&PQfreemem)> literal(
+      PQescapeLiteral(connection.handle(), text.data(), text.size()), PQfreemem);
+  if (!literal) throw Error(PQerrorMessage(connection.handle()));
+  return literal.get();
+}
+
+// Only a value of type json can bring a line end, and then between its tokens.
+constexpr const char* kRowAsJson = R"(replace(replace(row_to_json(t.*)::text, E'\n', ' '), E'\r', ' '))";
+
+}  // namespace
+
+QueryOutput::QueryOutput(RawConnection& connection, const std::string& query) {
+  oid = cell(connection.query("SELECT to_regclass($1)::oid", {query}), 0);
+  if (!oid.empty()) refresh(connection);
+  if (state.empty()) {
+    throw Error(fmt::format("continuous query \"{}\" does not exist", query), {},
+                "\"dsms top\" lists the queries that you may read.");
+  }
+}
+
+void QueryOutput::refresh(RawConnection& connection) {
+  // Instants are sent back as text, and only this style is sure to be read as it was meant.
+  if (!std::string_view(PQparameterStatus(connection.handle(), "DateStyle")).starts_with("ISO"))
+    connection.query("SET DateStyle = ISO");
+  const RawResult status = connection.query(kOutputStatus, {oid});
+  const RawResult listed = connection.query(kOutputColumns, {oid});
+  if (!has_rows(status) || !has_rows(listed)) throw Error(fmt::format("table {} has been dropped", name));
+
+  name = cell(status, 0);
+  channel = cell(status, 1);
+  state = cell(status, 2);
+  last_error = cell(status, 3);
+  if (!state.empty()) is_stream = cell(status, 4) == "stream";
+  keeps_rows = cell(status, 5) != "t";
+  written_.reset();
+  if (!cell(status, 6).empty())
+    written_ = {std::stoll(cell(status, 6)), cell(status, 7), 0, std::stoll(cell(status, 8))};
+
+  columns.clear();
+  for (int row = 0; row < PQntuples(listed.get()); ++row)
+    columns.push_back({cell(listed, 0, row), cell(listed, 1, row) == "t"});
+  instant_column_ = cell(listed, 2);
+}
+
+std::vector<QueryOutput::Stretch> QueryOutput::begin_reading(RawConnection& connection, int64_t rewinds) const {
+  connection.checked(PQexec(connection.handle(), kReadingSettings));
+  const RawResult found = connection.query(kStretches, {oid, std::to_string(rewinds), instant_column_});
+  std::vector<Stretch> stretches;
+  for (int row = 0; row < PQntuples(found.get()); ++row) {
+    Stretch stretch{std::stoll(cell(found, 0, row)), cell(found, 1, row)};
+    if (has_written() && stretch.rewinds > written_->rewinds) break;
+    if (has_written() && stretch.rewinds == written_->rewinds)
+      stretch.condition += fmt::format(" AND {} <= {}", instant_column_, sql_literal(connection, written_->instant));
+    stretches.push_back(std::move(stretch));
+  }
+  return stretches;
+}
+
+OutputPosition QueryOutput::before_last(RawConnection& connection, int64_t count) const {
+  const Stretch last = begin_reading(connection, 0).back();
+  const RawResult found =
+      connection.query(fmt::format("SELECT DISTINCT {0} FROM ONLY {1} WHERE {2} ORDER BY {0} DESC OFFSET {3} LIMIT 1",
+                                   instant_column_, name, last.condition, count));
+  connection.query("COMMIT");
+  OutputPosition position;
+  position.rewinds = last.rewinds;
+  if (has_rows(found)) position.instant = cell(found, 0);
+  return position;
+}
+
+OutputPosition QueryOutput::before_time(RawConnection& connection, const std::string& time) const {
+  OutputPosition position = before_last(connection, 0);
+  try {
+    position.instant = cell(connection.query("SELECT $1::timestamptz - interval '1 microsecond'", {time}), 0);
+  } catch (const Error& not_a_time) {
+    if (!not_a_time.sqlstate.starts_with("22")) throw;
+    try {
+      position.instant = cell(connection.query("SELECT $1::timestamptz - $2::interval", {position.instant, time}), 0);
+    } catch (const Error& not_an_interval) {
+      if (!not_an_interval.sqlstate.starts_with("22")) throw;
+      throw Error(fmt::format("\"{}\" is neither a timestamp nor an interval", time));
+    }
+  }
+  return position;
+}
+
+void QueryOutput::read_stretch(RawConnection& connection, const Stretch& stretch, OutputPosition& position,
+                               RowEncoding encoding, const RowHandler& handle) const {
+  if (stretch.rewinds > position.rewinds) position = {stretch.rewinds, "-infinity", 0, position.rows_read};
+  const bool as_json = encoding == RowEncoding::kJson;
+  // The order within an instant is fixed too, so that one that was cut short can be taken up again.
+  const std::string select =
+      fmt::format("SELECT {3} FROM ONLY {1} t WHERE {2} AND {0} {4} {5} ORDER BY t.{0}, t.ctid", instant_column_, name,
+                  stretch.condition, as_json ? instant_column_ + ", " + kRowAsJson : "*",
+                  position.rows_of_instant > 0 ? ">=" : ">", sql_literal(connection, position.instant));
+  int64_t to_skip = position.rows_of_instant;
+  // It may have been written in another time zone.
+  if (to_skip > 0) position.instant = cell(connection.query("SELECT $1::timestamptz", {position.instant}), 0);
+  std::string storage;
+  copy_out(connection, select, [&](std::string_view row) {
+    const std::string_view instant = row.substr(0, row.find('\t'));
+    if (instant != position.instant) {
+      position.instant = instant;
+      position.rows_of_instant = to_skip = 0;
+    }
+    if (to_skip-- > 0) return;
+    ++position.rows_of_instant;
+    if (position.rows_read) ++*position.rows_read;
+    handle(as_json ? unescaped(row.substr(instant.size() + 1), storage) : row);
+  });
+  position.rows_of_instant = 0;
+}
+
+int64_t QueryOutput::read_new(RawConnection& connection, OutputPosition& position, RowEncoding encoding,
+                              const RowHandler& handle) const {
+  if (position == written_) return 0;
+  if (written_ && !has_written() && !position.rows_read) position.rows_read = 0;
+  for (const Stretch& stretch : begin_reading(connection, position.rewinds))
+    read_stretch(connection, stretch, position, encoding, handle);
+  connection.query("COMMIT");
+
+  // A crash can take back the last rows. They are then written again, and the reader is ahead until they have been.
+  if (!has_written() || position.rewinds > written_->rewinds) return 0;
+  if (position.rewinds == written_->rewinds &&
+      cell(connection.query("SELECT $1::timestamptz > $2::timestamptz", {position.instant, written_->instant}), 0) ==
+          "t")
+    return 0;
+  const int64_t missed = *written_->rows_read - position.rows_read.value_or(*written_->rows_read);
+  position = *written_;
+  return std::max<int64_t>(missed, 0);
+}
+
+void QueryOutput::read_all(RawConnection& connection, RowEncoding encoding, const RowHandler& handle) const {
+  const bool as_json = encoding == RowEncoding::kJson;
+  std::string storage;
+  copy_out(connection, fmt::format("SELECT {} FROM ONLY {} t", as_json ? kRowAsJson : "*", name),
+           [&](std::string_view row) { handle(as_json ? unescaped(row, storage) : row); });
+}
+
+std::string QueryOutput::fingerprint(RawConnection& connection) const {
+  return cell(connection.query(fmt::format("SELECT (count(*), sum(xmin::text::int8)) FROM ONLY {}", name)), 0);
+}
+
+}  // namespace dsms::client
