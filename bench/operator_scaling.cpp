@@ -28,17 +28,12 @@ constexpr int kTableRows = 256;
 
 enum Column : uint8_t { kTime, kKey, kValue, kAddress };
 
-class Discard final : public engine::Host {
-  void begin(Time /*first*/) override {}
+class Discard final : public engine::RowsOnlyHost {
   void push(const Batch& /*rows*/) override {}
-  void advance(Time /*clock*/) override {}
-  void finish(Time /*last*/) override {}
   void reject(Time /*instant*/, const Fields& /*fields*/, const Batch& /*row*/, const engine::Failure& failure,
               int64_t /*count*/) override {
     throw std::runtime_error(failure.message);
   }
-  void skip(Time /*from*/, Time /*to*/) override {}
-  void poll() override {}
 };
 
 // Makes rows of a source from `row_of(i)`, which gives the time, the key, the value and the address.

@@ -14,7 +14,7 @@ using engine::Op;
 Row row(int64_t second, Value k, Value v = 0) { return {second * kSecond, k, v, std::nullopt}; }
 
 ExprPtr ten_over(const ExprPtr& value) {
-  return arithmetic_expr(engine::Arithmetic::kDivide, value->type, {integer(10), value});
+  return arithmetic_expr(engine::Arithmetic::kDivide, value->type, {engine::integer_expr(10), value});
 }
 
 class Dataflows : public testing::Test, public QueryBuilder {
@@ -224,7 +224,8 @@ TEST_F(Dataflows, RejectsNoRowThatAJoinWouldHaveDropped) {
   const NodePtr other = window(stream(0), range_spec(3));
   const NodePtr pairs =
       make_join({JoinKind::kInner, make_expr(Op::kEqual, {column(rows, 1), column(other, 1)})}, rows, other);
-  Runner run(planned(make_filter(pairs, {make_expr(Op::kEqual, {ten_over(column(rows, 2)), integer(2)})})));
+  Runner run(
+      planned(make_filter(pairs, {make_expr(Op::kEqual, {ten_over(column(rows, 2)), engine::integer_expr(2)})})));
   run_through(run, {row(0, std::nullopt, 0), row(0, 1, 5)});
   EXPECT_TRUE(run.rejected.empty());
   EXPECT_EQ(run.in_order.size(), 1);

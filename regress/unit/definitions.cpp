@@ -269,7 +269,7 @@ Rows by_definition(const Apply& op, const Node& node, const Inputs& inputs) {
   for (const Row& row : inputs[0]) {
     portions[0] = {picked(row, node.fields, op.arguments)};
     const std::optional<Rows> rows = called(*op.procedure, portions);
-    if (rows == Rows() && op.keeps_empty) results.push_back(row + Row(op.results));
+    if (rows == Rows() && op.keeps_empty) results.push_back(row + Row(node.fields.size() - row.size()));
     for (const Row& result : rows.value_or(Rows())) results.push_back(row + result);
   }
   return results;

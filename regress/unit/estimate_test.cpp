@@ -3,9 +3,9 @@
 
 #include <random>
 
+#include "engine/aggregate/estimates.hpp"
 #include "engine/aggregate/functions.hpp"
 #include "engine/expression/arithmetic.hpp"
-#include "engine/expression/estimates.hpp"
 #include "query_harness.hpp"
 
 namespace dsms::test {
@@ -28,11 +28,12 @@ plan::Query totals_query(const engine::WindowSpec& window, bool by_key) {
   QueryBuilder builder;
   const plan::NodePtr rows = QueryBuilder::window(builder.stream(1), window);
   const engine::ExprPtr v = column(rows, 2);
-  const plan::NodePtr groups = builder.aggregate(rows, by_key ? plan::Exprs{column(rows, 1)} : plan::Exprs{},
-                                                 {{engine::count_function(), nullptr},
-                                                  deviation_call(cast_expr(integer(1), engine::double_type(), "")),
-                                                  {engine::integer_sum_function(engine::bigint_type()), v},
-                                                  deviation_call(cast_expr(v, engine::double_type(), ""))});
+  const plan::NodePtr groups =
+      builder.aggregate(rows, by_key ? plan::Exprs{column(rows, 1)} : plan::Exprs{},
+                        {{engine::count_function(), nullptr},
+                         deviation_call(cast_expr(engine::integer_expr(1), engine::double_type(), "")),
+                         {engine::integer_sum_function(engine::bigint_type()), v},
+                         deviation_call(cast_expr(v, engine::double_type(), ""))});
   plan::Exprs values = plan::columns_for(groups->fields);
   values.end()[-3] = cast_expr(count_bound_expr(values.end()[-3]), engine::bigint_type(), "");
   values.back() = cast_expr(sum_bound_expr(values.back()), engine::bigint_type(), "");

@@ -10,11 +10,6 @@ inline engine::Types source_types() {
   return {engine::timestamp_type(), engine::integer_type(), engine::integer_type(), {engine::Storage::kInet}};
 }
 
-inline engine::ExprPtr integer(int32_t value) {
-  return constant_expr(engine::integer_type(), engine::filled_column(engine::Storage::kInt32, 1, value),
-                       std::to_string(value));
-}
-
 inline engine::ExprPtr column(const plan::NodePtr& node, size_t position) {
   return column_expr(node->fields[position]);
 }

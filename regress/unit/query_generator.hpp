@@ -131,8 +131,8 @@ class Generator : public QueryBuilder {
   ExprPtr number(const Fields& fields) {
     ExprPtr value = column_of(fields, Storage::kInt32);
     if (!dice_.one_in(4)) return value;
-    return dice_.one_in(2) ? arithmetic_expr(Arithmetic::kBitAnd, value->type, {value, integer(1)})
-                           : make_expr(Op::kCoalesce, {value, integer(2)});
+    return dice_.one_in(2) ? arithmetic_expr(Arithmetic::kBitAnd, value->type, {value, engine::integer_expr(1)})
+                           : make_expr(Op::kCoalesce, {value, engine::integer_expr(2)});
   }
 
   // The same number, in a type that has an order of its own.
@@ -148,9 +148,10 @@ class Generator : public QueryBuilder {
     const ExprPtr network = column_of(right, Storage::kInet);
     if (address && network && dice_.one_in(3)) return make_expr(Op::kWithin, {address, network});
     ExprPtr value = number(left);
-    if (may_fail && dice_.one_in(6)) value = arithmetic_expr(Arithmetic::kDivide, value->type, {integer(2), value});
+    if (may_fail && dice_.one_in(6))
+      value = arithmetic_expr(Arithmetic::kDivide, value->type, {engine::integer_expr(2), value});
     switch (dice_.below(7)) {
-      case 0: return comparison_expr(engine::Comparison::kLess, value, integer(3));
+      case 0: return comparison_expr(engine::Comparison::kLess, value, engine::integer_expr(3));
       case 1:
         return comparison_expr(static_cast<engine::Comparison>(dice_.below(4)), backwards(value),
                                backwards(number(right)));
@@ -236,7 +237,9 @@ class Generator : public QueryBuilder {
     op.with_ties = op.numbering == engine::Numbering::kRowNumber && dice_.one_in(3);
     NodePtr top = extended(op, {input}, {engine::bigint_type()});
     if (dice_.one_in(2)) {
+      // Only a test of the number makes a limit.
       Exprs sides{column(top, 2), engine::bigint_expr(dice_.below(4))};
+      if (dice_.one_in(3)) sides = {column(top, 1), engine::integer_expr(dice_.below(4))};
       if (dice_.one_in(2)) std::swap(sides[0], sides[1]);
       const auto comparison = static_cast<engine::Comparison>(dice_.below(4));
       top = make_filter(
@@ -275,8 +278,7 @@ class Generator : public QueryBuilder {
   NodePtr applied(const NodePtr& input, int depth) {
     std::vector inputs{input};
     if (dice_.one_in(3)) inputs.push_back(computed(relation_or_table(depth)));
-    const Apply op{
-        std::make_shared<Checksum>(), {column_of(input->fields, Storage::kInt32)->column}, 1, dice_.one_in(2)};
+    const Apply op{std::make_shared<Checksum>(), {column_of(input->fields, Storage::kInt32)->column}, dice_.one_in(2)};
     return extended(op, inputs, {engine::integer_type()});
   }
 

@@ -1,4 +1,4 @@
-#include "engine/operator/window_bounds.hpp"
+#include "engine/data/window_bounds.hpp"
 
 #include <gtest/gtest.h>
 

@@ -112,8 +112,9 @@ class DeviationRoot final : public engine::Function {
     constexpr int32_t kSparePlaces = 60;
     const Type integer = engine::integer_type();
     const ExprPtr square = column_expr(variance);
-    const ExprPtr scale = make_expr(Op::kCoalesce, {host_call(F_SCALE, {square}), integer_expr(0)});  // NaN has none
-    const ExprPtr finer = arithmetic_expr(Arithmetic::kAdd, integer, {scale, integer_expr(kSparePlaces)});
+    const ExprPtr scale =
+        make_expr(Op::kCoalesce, {host_call(F_SCALE, {square}), engine::integer_expr(0)});  // NaN has none
+    const ExprPtr finer = arithmetic_expr(Arithmetic::kAdd, integer, {scale, engine::integer_expr(kSparePlaces)});
     const ExprPtr root = host_call(F_SQRT_NUMERIC, {host_call(F_ROUND_NUMERIC_INT4, {square, finer})});
     return host_call(F_ROUND_NUMERIC_INT4, {root, scale});
   }

@@ -318,11 +318,6 @@ class Binder {
 
 }  // namespace
 
-ExprPtr integer_expr(int32_t value) {
-  const engine::Type type = engine::integer_type();
-  return constant_expr(type, engine::filled_column(type.storage, 1, value), std::to_string(value));
-}
-
 ExprPtr bind_expression(Node* expression, const Resolver& resolve) {
   // Resolving comes first, since folding would change the grouped expressions that the resolver looks for.
   Exprs resolved;

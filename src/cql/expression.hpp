@@ -27,6 +27,4 @@ bool is_native(const Aggref* aggregate);
 engine::ExprPtr bind_aggregate(Aggref* aggregate, const Resolver& resolve, const AddAggregate& add,
                                bool may_be_absent = false);
 
-engine::ExprPtr integer_expr(int32_t value);
-
 }  // namespace dsms::cql

@@ -140,7 +140,7 @@ std::optional<OverCall> running_call(const WindowFunc* call, const WindowClause*
 
 std::optional<OverCall> hosted_call(const WindowFunc* call, const WindowClause* window) {
   if (!call->winagg && call->winfnoid != F_FIRST_VALUE && call->winfnoid != F_LAST_VALUE) return std::nullopt;
-  std::optional<OverCall> hosted = framed(OverCall::Kind::kAggregate, window, Fit::kAtLeast);
+  std::optional<OverCall> hosted = framed(OverCall::Kind::kHosted, window, Fit::kAtLeast);
   if (hosted && !hosted->rows && !hosted->range) hosted->rows = kAllRows;
   return hosted;
 }

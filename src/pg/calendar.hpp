@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/operator/window_spec.hpp"
+#include "engine/data/window_spec.hpp"
 #include "pg/postgres.hpp"
 
 namespace dsms::pg {

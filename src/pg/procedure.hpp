@@ -1,7 +1,7 @@
 // The general operator's other half: PostgreSQL's executor, running a query over rows that the engine hands it.
 #pragma once
 
-#include "engine/operator/procedure.hpp"
+#include "engine/expression/procedure.hpp"
 #include "pg/postgres.hpp"
 
 extern "C" {

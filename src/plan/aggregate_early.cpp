@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/aggregate/functions.hpp"
-#include "engine/operator/window_bounds.hpp"
+#include "engine/data/window_bounds.hpp"
 #include "plan/approximation.hpp"
 #include "plan/rewrites.hpp"
 

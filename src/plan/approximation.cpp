@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "engine/operator/heavy_groups.hpp"
-#include "engine/operator/sampled_window.hpp"
+#include "engine/approximate/heavy_groups.hpp"
+#include "engine/approximate/sampled_window.hpp"
 
 namespace dsms::plan {
 
@@ -30,9 +30,7 @@ bool is_approximation(const NodePtr& node, Approximation::Kind kind) {
 
 std::unique_ptr<engine::Operator> make_operator(const Approximation& how, const Node& node, Context& context) {
   const Fields& input = node.inputs[0]->fields;
-  Positions reads;
-  for (const ColumnId id : how.reads) reads.push_back(position_of(input, id));
-  return how.make(context, input, reads);
+  return how.make(context, input, positions_of(input, how.reads));
 }
 
 Node sample_node(const NodePtr& input, Approximation::Kind kind, const engine::SampleSpec& spec,

@@ -2,7 +2,7 @@
 // reads some columns of its one input, and all but the heavy groups pass its fields on.
 #pragma once
 
-#include "engine/operator/sample.hpp"
+#include "engine/approximate/sample.hpp"
 #include "plan/tree.hpp"
 
 namespace dsms::plan {

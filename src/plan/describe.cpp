@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "engine/pattern/spec.hpp"
+#include "engine/rollup/spec.hpp"
 #include "engine/sizing/spec.hpp"
 #include "plan/approximation.hpp"
 #include "plan/plan.hpp"
@@ -143,6 +144,7 @@ std::string over_text(const engine::OverCall& call) {
   using enum engine::OverCall::Kind;
   if (call.kind == kNumber) return fmt::format("{}()", kNumberings[static_cast<size_t>(call.numbering)]);
   if (call.kind == kAggregate) return call_text(call.call);
+  if (call.kind == kHosted) return fmt::format("General {} of {}", call.procedure->text(), to_text(call.call.argument));
   return fmt::format("{}({})", call.kind == kLag ? "lag" : "first_value", to_text(call.call.argument));
 }
 
@@ -162,7 +164,7 @@ Label label(const General& general, const Node& node) {
 Label label(const Apply& apply, const Node& /*node*/) { return {"Apply", apply.procedure->text()}; }
 
 Label label(const Rollup& rollup, const Node& /*node*/) {
-  return {rollup.periodic ? "Periodic Rollup" : "Continuous Rollup", rollup.text};
+  return {rollup.spec->periodic ? "Periodic Rollup" : "Continuous Rollup", rollup.text};
 }
 
 Label label(const Ship& ship, const Node& /*node*/) {

@@ -2,10 +2,10 @@
 // is unbiased, it passes only operators whose result for a row does not depend on the rows that were left out.
 #include "plan/estimate.hpp"
 
+#include "engine/aggregate/estimates.hpp"
 #include "engine/aggregate/functions.hpp"
 #include "engine/aggregate/sketches.hpp"
 #include "engine/expression/comparison.hpp"
-#include "engine/expression/estimates.hpp"
 #include "engine/sketch/hash.hpp"
 #include "plan/rewrites.hpp"
 #include "plan/stream_groups.hpp"

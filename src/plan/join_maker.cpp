@@ -1,8 +1,8 @@
 #include "plan/join_maker.hpp"
 
-#include "engine/adapt/multiway_join.hpp"
-#include "engine/adapt/nested_join.hpp"
-#include "engine/operator/expiring_join.hpp"
+#include "engine/join/expiring_join.hpp"
+#include "engine/join/multiway_join.hpp"
+#include "engine/join/nested_join.hpp"
 #include "plan/rewrites.hpp"
 #include "plan/techniques.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "engine/adapt/nest.hpp"
+#include "engine/join/nest.hpp"
 #include "plan/tree.hpp"
 
 namespace dsms::plan {

@@ -17,11 +17,6 @@ size_t size_of(const NodePtr& node) {
   return size;
 }
 
-ExprPtr set_number(size_t number) {
-  return constant_expr(engine::integer_type(), filled_column(engine::Storage::kInt32, 1, static_cast<int32_t>(number)),
-                       std::to_string(number));
-}
-
 engine::Batch constant_row(const Exprs& constants) {
   engine::Batch row(1);
   for (const ExprPtr& constant : constants) row.add(constant->constant);
@@ -42,7 +37,7 @@ NodePtr lower_grouping_sets(const NodePtr& node, ColumnMaker& maker) {
     Exprs list;
     for (const ExprPtr& key : grouping.keys) list.push_back(null_expr(key->type));
     for (const size_t place : set) list[place] = input.column_for(grouping.keys[place]);
-    list.push_back(set_number(expand.lists.size()));
+    list.push_back(engine::integer_expr(static_cast<int32_t>(expand.lists.size())));
     if (set.empty()) standing.append(constant_row(list));
     expand.lists.push_back(std::move(list));
   }

@@ -5,9 +5,9 @@
 #include <variant>
 
 #include "engine/aggregate/aggregate.hpp"
-#include "engine/operator/procedure.hpp"
+#include "engine/data/window_spec.hpp"
+#include "engine/expression/procedure.hpp"
 #include "engine/operator/ranking.hpp"
-#include "engine/operator/window_spec.hpp"
 #include "plan/constraint.hpp"
 
 namespace dsms::engine {
@@ -172,7 +172,6 @@ struct General {
 struct Apply {
   engine::ProcedurePtr procedure;
   std::vector<ColumnId> arguments;
-  size_t results = 0;        // how many columns the procedure gives
   bool keeps_empty = false;  // a call that gives no row gives one of NULLs
 };
 
@@ -203,7 +202,6 @@ struct Values {
 // and gives a stream with new ones.
 struct Rollup {
   std::shared_ptr<const engine::RollupSpec> spec;
-  bool periodic = false;
   std::string text;  // for explain
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/signature.hpp"
+#include "plan/techniques.hpp"
 
 namespace dsms::plan {
 
@@ -69,13 +70,15 @@ class RepeatMerger {
 
 }  // namespace
 
-NodePtr merge_repeats(const NodePtr& root) { return sharing_options.subplans ? RepeatMerger(root).merge(root) : root; }
+NodePtr merge_repeats(const NodePtr& root) {
+  return techniques.shared_subplans ? RepeatMerger(root).merge(root) : root;
+}
 
 Repeats::Repeats(const NodePtr& root) {
   for (std::vector<NodePtr> nodes = {root}; !nodes.empty();) {
     const NodePtr node = nodes.back();
     nodes.pop_back();
-    if (is_worth_sharing(node) && sharing_options.subplans && ++places_[node.get()].left > 1) continue;
+    if (is_worth_sharing(node) && techniques.shared_subplans && ++places_[node.get()].left > 1) continue;
     nodes.insert(nodes.end(), node->inputs.begin(), node->inputs.end());
   }
 }

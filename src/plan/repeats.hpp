@@ -7,14 +7,6 @@
 
 namespace dsms::plan {
 
-// The settings of the query that is being planned or run. No result depends on them.
-struct SharingOptions {
-  bool subplans = true;
-  bool windows = true;
-};
-
-inline SharingOptions sharing_options;
-
 // The last rewrite. Equal subplans become one node, so the plan is no longer a tree. A subplan that reads only some
 // of another's columns takes them from it.
 NodePtr merge_repeats(const NodePtr& root);

@@ -1,7 +1,7 @@
 // The rewrites, in the order in which `optimise` first runs them. Each keeps the root's columns and their order.
 #pragma once
 
-#include "engine/operator/range_index.hpp"
+#include "engine/join/range_index.hpp"
 #include "plan/tree.hpp"
 
 namespace dsms::plan {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/share/shared_call.hpp"
-#include "plan/repeats.hpp"
+#include "plan/techniques.hpp"
 
 namespace dsms::plan {
 
@@ -15,7 +15,7 @@ bool ShareMaker::can_share(const Node& node) {
 }
 
 ExprPtr ShareMaker::with_shared_calls(const ExprPtr& expr, const NodePtr& input) {
-  if (!sharing_options.subplans || expr->arguments.empty() || !can_share(*input)) return expr;
+  if (!techniques.shared_subplans || expr->arguments.empty() || !can_share(*input)) return expr;
   engine::Expr copy = *expr;
   copy.arguments = with_shared_calls(expr->arguments, input);
   if (expr->op != engine::Op::kForeign || !expr->function->traits().repeatable)
@@ -34,14 +34,12 @@ Exprs ShareMaker::with_shared_calls(Exprs exprs, const NodePtr& input) {
 std::unique_ptr<engine::Share> ShareMaker::panes_share(const Node& node, const engine::AggregationSpec& spec) {
   // With one group, adding rows up costs no more than comparing them.
   const bool hashes = !spec.keys.empty() || std::ranges::any_of(spec.calls, &engine::AggregateCall::distinct);
-  if (!sharing_options.subplans || !hashes || !can_share(node)) return nullptr;
+  if (!techniques.shared_subplans || !hashes || !can_share(node)) return nullptr;
   // The last aggregate of a tumbling window does the same as the partial one of a longer window, unless equal keys can
   // differ in their bits.
   Node partial = node;
   std::get<Aggregate>(partial.op).partial = true;
-  const bool keys_are_plain = std::ranges::none_of(types_of(spec.input, spec.keys), [](const engine::Type& type) {
-    return type.equality || type.storage == engine::Storage::kFloat64;
-  });
+  const bool keys_are_plain = std::ranges::none_of(types_of(spec.input, spec.keys), &engine::Type::is_loosely_equal);
   std::string signature = fmt::format(
       "{} {} {} by {}", Signatures().of(partial).rows, fmt::join(signatures_.of(node.inputs[0]).columns, ","),
       keys_are_plain || spec.sameness == engine::Sameness::kSql, fmt::join(spec.keys, ","));
@@ -60,7 +58,7 @@ engine::WindowStore ShareMaker::window_store(const Window& window, const Node& n
   const NodePtr& input = node.inputs[0];
   const bool keeps_rows = window.spec.range || window.spec.slide;
   engine::WindowStore store;
-  if (!sharing_options.windows || !keeps_rows || !can_share(*input)) return store;
+  if (!techniques.shared_windows || !keeps_rows || !can_share(*input)) return store;
   const Signature& signature = signatures_.of(input);
   for (size_t i = 0; i < input->fields.size(); ++i)
     store.add_column(*sharer_, input->fields[i].name, fmt::format("{} {}", signature.rows, signature.columns[i]));

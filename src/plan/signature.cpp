@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <typeinfo>
 
 #include "engine/data/archive.hpp"
-#include "engine/operator/hosted_aggregate.hpp"
 
 namespace dsms::plan {
 
@@ -204,8 +202,8 @@ class Signatures::Signer {
     note_columns(partition);
     note_columns({time});
     note_all_columns();
-    for (const auto& [kind, numbering, call, rows, range, peers] : calls) {
-      if (std::dynamic_pointer_cast<const engine::HostedAggregate>(call.function)) return set_apart();
+    for (const auto& [kind, numbering, call, rows, range, peers, procedure] : calls) {
+      if (procedure) return set_apart();
       note(static_cast<int>(kind), static_cast<int>(numbering), call.function ? call_signature(call) : "",
            number(call.argument), rows.value_or(-1), range.value_or(-1), peers);
     }

@@ -6,6 +6,8 @@ namespace dsms::plan {
 struct Techniques {
   bool time_bounds = true;
   bool adaptive_order = true;
+  bool shared_subplans = true;
+  bool shared_windows = true;
 };
 
 inline Techniques techniques;

@@ -1,9 +1,7 @@
 // What the rewrites use to inspect and rebuild plans.
 #pragma once
 
-#include <array>
-
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 #include "plan/node.hpp"
 
 namespace dsms::plan {

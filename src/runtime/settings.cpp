@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "engine/data/tuning.hpp"
-#include "plan/repeats.hpp"
+#include "plan/techniques.hpp"
 
 extern "C" {
 #include <utils/guc.h>
@@ -71,9 +71,11 @@ void define_settings() {
                              &scheduling_policy, scheduling_policy, kSchedulingPolicies, PGC_SIGHUP, 0, nullptr,
                              nullptr, nullptr);
     DefineCustomBoolVariable("dsms.share_subplans", "Lets queries that are registered do equal work only once.",
-                             nullptr, &plan::sharing_options.subplans, true, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+                             nullptr, &plan::techniques.shared_subplans, true, PGC_USERSET, 0, nullptr, nullptr,
+                             nullptr);
     DefineCustomBoolVariable("dsms.share_windows", "Lets queries that are registered keep their windows in one store.",
-                             nullptr, &plan::sharing_options.windows, true, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+                             nullptr, &plan::techniques.shared_windows, true, PGC_USERSET, 0, nullptr, nullptr,
+                             nullptr);
     DefineCustomIntVariable(
         "dsms.batch_rows", "For tests: sets the batch size of queries that are registered.", nullptr, &batch_rows,
         kBatchRows, 1, 65536, PGC_SUSET, GUC_NOT_IN_SAMPLE, nullptr,

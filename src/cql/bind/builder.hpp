@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 #include "pg/postgres.hpp"
 #include "plan/node.hpp"
 

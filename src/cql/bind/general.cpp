@@ -233,7 +233,7 @@ Fields Binder::apply(Frame& frame, const Query* query, const Names& names, bool 
   });
   Fields results = fields_for(query, names);
   plan::Apply apply{procedure_for(rest, extraction.inputs, arguments, std::move(reason)), column_ids(arguments),
-                    results.size(), keeps_empty};
+                    keeps_empty};
   extraction.inputs.insert(extraction.inputs.begin(), rows);
   rows = builder_.add({std::move(apply), extraction.inputs, concatenated(rows->fields, results), rows->edge});
   return results;

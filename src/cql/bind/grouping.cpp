@@ -114,10 +114,10 @@ class Binder::Grouping {
           bits = bits * 2 + (std::ranges::binary_search(sets[number], key) ? 0 : 1);
         }
         if (bits == 0) continue;
-        branches.push_back(engine::make_expr(engine::Op::kEqual, {set_number, integer_expr(number)}));
-        branches.push_back(integer_expr(bits));
+        branches.push_back(engine::make_expr(engine::Op::kEqual, {set_number, engine::integer_expr(number)}));
+        branches.push_back(engine::integer_expr(bits));
       }
-      branches.push_back(integer_expr(0));
+      branches.push_back(engine::integer_expr(0));
       groups_.note(grouping, branches.size() == 1 ? branches[0] : engine::make_expr(engine::Op::kCase, branches));
     }
   }

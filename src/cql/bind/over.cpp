@@ -10,7 +10,6 @@
 #include "cql/synthesis.hpp"
 #include "cql/window_functions.hpp"
 #include "engine/expression/comparison.hpp"
-#include "engine/operator/hosted_aggregate.hpp"
 
 namespace dsms::cql {
 
@@ -50,7 +49,7 @@ void add_windows(Query* select, const std::vector<const WindowClause*>& windows,
 }
 
 // For a call whose arguments are packed, on an input of that record and the time.
-engine::AggregateFunctionPtr hosted_aggregate(WindowFunc* call, const WindowClause* window, const Fields& input) {
+engine::ProcedurePtr hosted_procedure(WindowFunc* call, const WindowClause* window, const Fields& input) {
   call->winref = 1;
   Query* select = make_select({as_node(call)}, pg::input_entry(0, input));
   // The rows come in order, and only a RANGE needs to read their time.
@@ -62,8 +61,7 @@ engine::AggregateFunctionPtr hosted_aggregate(WindowFunc* call, const WindowClau
     own->orderClause = NIL;
   }
   add_windows(select, {own}, order);
-  return std::make_shared<engine::HostedAggregate>(
-      pg::make_procedure({.query = select, .inputs = {input}, .text = function_name(call->winfnoid)}), type_of(call));
+  return pg::make_procedure({.query = select, .inputs = {input}, .text = function_name(call->winfnoid)});
 }
 
 void advise_on_endless_frame(const Origin& origin, const WindowFunc* call) {
@@ -158,8 +156,7 @@ void Binder::bind_running_calls(Frame& frame, const WindowClause* window, const 
       if (options_.advise && call.rows == kAllRows) advise_on_endless_frame(frame.scope.origin, function);
       WindowFunc* packed = copy_of(function);
       call.call.argument = bind_value(frame, pack_arguments(packed));
-      call.call.function =
-          hosted_aggregate(packed, window, {builder_.field(call.call.argument), frame.rows.time.value()});
+      call.procedure = hosted_procedure(packed, window, {builder_.field(call.call.argument), frame.rows.time.value()});
       frame.note(function, add(call, builder_.field(function_name(function->winfnoid), type_of(function))));
       continue;
     }

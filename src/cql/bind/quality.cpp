@@ -1,7 +1,7 @@
 #include "cql/bind/quality.hpp"
 
 #include "cql/markers.hpp"
-#include "engine/expression/estimates.hpp"
+#include "engine/aggregate/estimates.hpp"
 
 extern "C" {
 #include <access/transam.h>

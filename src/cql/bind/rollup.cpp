@@ -72,7 +72,7 @@ class Binder::Levels {
     const std::vector<NodePtr> inputs = bind_inputs();
 
     fields.push_back(builder_.field(kInstantColumn, engine::timestamp_type()));
-    const plan::Rollup rollup{std::make_shared<const RollupSpec>(spec_), spec_.periodic, text()};
+    const plan::Rollup rollup{std::make_shared<const RollupSpec>(spec_), text()};
     cells_.rows = {builder_.add({rollup, inputs, fields, plan::Edge::kStream}), fields.back(), true};
     binder_.bind_filter(cells_, parts_.having);
     if (scope_.query->hasTargetSRFs) binder_.bind_set_functions(cells_);

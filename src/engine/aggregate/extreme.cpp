@@ -8,10 +8,8 @@ namespace dsms::engine {
 
 namespace {
 
-using OwnedBytes = std::basic_string<char, std::char_traits<char>, Allocator<char>>;
-
 template <typename T>
-using Owned = std::conditional_t<std::is_same_v<T, Bytes>, OwnedBytes, T>;
+using Owned = std::conditional_t<std::is_same_v<T, Bytes>, CountedBytes, T>;
 
 // Whether one value is nearer to the extreme. Of equal values such as 1.0 and 1.00, the same one always wins.
 template <typename T>

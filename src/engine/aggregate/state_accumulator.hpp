@@ -99,12 +99,23 @@ struct Saving : State {
   }
 };
 
-// A State whose values are those serial forms.
+// Its values are those serial forms.
 template <typename State>
-struct Merging : State {
-  using Input = Bytes;
+class MergingAccumulator final : public GroupStates<State> {
+ public:
+  using GroupStates<State>::GroupStates;
 
-  void add(Bytes saved, Weight weight) { this->merge(Archive(saved).exchange(State()), weight); }
+  void add(RowIds groups, const Column* values, const Weight* weights) override {
+    State* states = this->states();
+    for (size_t row = 0; row < groups.size(); ++row) {
+      if (values->is_null(row)) continue;
+      Archive(values->values<Bytes>()[row])(part_);
+      states[groups[row]].merge(part_, weights != nullptr ? weights[row] : 1);
+    }
+  }
+
+ private:
+  State part_;  // each value is read into it, so that its room is allocated once
 };
 
 template <typename State, template <typename> typename Kind = StateAccumulator>
@@ -116,11 +127,11 @@ Definition definition_of(std::string name, const Type& result) {
 template <typename State, template <typename> typename Kind = StateAccumulator>
 AggregateFunctionPtr define_by_state(const std::string& name, const Type& result) {
   const Type saved = bytea_type();
-  const AggregateFunctionPtr merge = define(definition_of<Saving<Merging<State>>>("merge_" + name, saved));
+  const AggregateFunctionPtr merge = define(definition_of<Saving<State>, MergingAccumulator>("merge_" + name, saved));
 
   Definition partial = definition_of<Saving<State>, Kind>("partial_" + name, saved);
   partial.combine = merge;
-  Definition combine = definition_of<Merging<State>>("final_" + name, result);
+  Definition combine = definition_of<State, MergingAccumulator>("final_" + name, result);
   combine.partial = merge;
   Definition whole = definition_of<State, Kind>(name, result);
   whole.partial = define(std::move(partial));

@@ -113,8 +113,6 @@ void drop_reference(Ledger* ledger) {
 
 }  // namespace
 
-MemoryAccount::Ledger* charged_ledger() { return charged; }
-
 MemoryAccount::Charge::Charge(const MemoryAccount& account) : previous_(std::exchange(charged, account.ledger_)) {}
 
 MemoryAccount::Charge::~Charge() { charged = previous_; }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -68,6 +69,7 @@ struct Allocator {
 
 template <typename T>
 using Vector = std::vector<T, Allocator<T>>;
+using CountedBytes = std::basic_string<char, std::char_traits<char>, Allocator<char>>;
 
 // Bytes that are not initialised.
 class Buffer {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "engine/operator/window_spec.hpp"
+#include "engine/data/window_spec.hpp"
 
 namespace dsms::engine {
 
@@ -21,8 +21,7 @@ Period months_round(Time local, unsigned count) {
 
 Period local_period(Time local, TimeUnit unit) {
   const auto of_length = [&](Duration length) {
-    constexpr Time kMonday = kUnixEpoch + 4 * kDay;
-    const Time start = round_down(local, length, kMonday);
+    const Time start = round_down(local, length, kFirstMonday);
     return Period{start, start + length};
   };
   switch (unit) {

@@ -18,6 +18,7 @@ constexpr Duration kDay = 1440 * kMinute;
 constexpr Duration kLongestDuration = 365250 * kDay;
 
 constexpr Time kUnixEpoch = -10957 * kDay;
+constexpr Time kFirstMonday = kUnixEpoch + 4 * kDay;
 constexpr Time kBeginning = std::numeric_limits<Time>::min();
 constexpr Time kNever = std::numeric_limits<Time>::max();
 

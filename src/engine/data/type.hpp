@@ -61,6 +61,9 @@ struct Type {
   SqlType sql{};
   std::shared_ptr<const Equality> equality{};
   std::shared_ptr<const Ordering> ordering{};
+
+  // Whether values can be equal and yet differ in their bits.
+  bool is_loosely_equal() const { return equality || storage == Storage::kFloat64; }
 };
 
 // The order of a storage type. As in PostgreSQL, NaN equals itself and is above all numbers.

@@ -2,7 +2,7 @@
 
 #include "engine/expiry/monitors.hpp"
 #include "engine/expression/evaluator.hpp"
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 #include "engine/state/row_lists.hpp"
 #include "engine/state/timers.hpp"
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "engine/data/archive.hpp"
-#include "engine/dataflow.hpp"
 #include "engine/expiry/rule.hpp"
+#include "engine/host.hpp"
 
 namespace dsms::engine {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/data/window_spec.hpp"
 #include "engine/expression/expr.hpp"
-#include "engine/operator/window_spec.hpp"
 
 namespace dsms::engine {
 

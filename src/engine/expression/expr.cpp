@@ -84,6 +84,10 @@ ExprPtr boolean_expr(bool value) {
   return constant_expr(boolean_type(), filled_column<Bool>(Storage::kBool, 1, value), value ? "true" : "false");
 }
 
+ExprPtr integer_expr(int32_t value) {
+  return constant_expr(integer_type(), filled_column(Storage::kInt32, 1, value), std::to_string(value));
+}
+
 ExprPtr bigint_expr(int64_t value) {
   return constant_expr(bigint_type(), filled_column(Storage::kInt64, 1, value), std::to_string(value));
 }

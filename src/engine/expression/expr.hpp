@@ -91,6 +91,7 @@ ExprPtr column_expr(const Field& field);
 ExprPtr constant_expr(const Type& type, ColumnPtr value, std::string text);
 ExprPtr null_expr(const Type& type);
 ExprPtr boolean_expr(bool value);
+ExprPtr integer_expr(int32_t value);
 ExprPtr bigint_expr(int64_t value);
 // For the operations from kAnd to kWithin.
 ExprPtr make_expr(Op op, std::vector<ExprPtr> arguments);

@@ -1,6 +1,7 @@
 #include "engine/expression/memo.hpp"
 
 #include "engine/data/archive.hpp"
+#include "engine/expression/fields.hpp"
 
 namespace dsms::engine {
 
@@ -13,12 +14,6 @@ Positions positions_read(const ExprPtr& expr, const Fields& input) {
     if (read.contains(input[i].id)) positions.push_back(i);
   }
   return positions;
-}
-
-Types types_at(const Positions& positions, const Fields& input) {
-  Types types;
-  for (const size_t position : positions) types.push_back(input[position].type);
-  return types;
 }
 
 Batch error_row(const Failure& failure) {
@@ -34,7 +29,7 @@ std::string text_at(const Batch& row, size_t position) { return std::string(*row
 
 Memo::Memo(const ExprPtr& expr, const Fields& input)
     : positions_(positions_read(expr, input)),
-      keys_(types_at(positions_, input), Sameness::kIdentical),
+      keys_(types_of(input, positions_), Sameness::kIdentical),
       values_({expr->type}),
       errors_(Types(2, {Storage::kBytes})) {}
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/aggregate/aggregate.hpp"
+#include "engine/data/window_bounds.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/window_bounds.hpp"
 
 namespace dsms::engine {
 

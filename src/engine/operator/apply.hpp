@@ -5,8 +5,8 @@
 //   State:  the other inputs.
 #pragma once
 
+#include "engine/expression/procedure.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/procedure.hpp"
 
 namespace dsms::engine {
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/operator/fields.hpp"
-#include "engine/operator/hosted_aggregate.hpp"
+#include "engine/expression/fields.hpp"
 
 namespace dsms::engine {
 
@@ -300,8 +299,7 @@ class Aggregated final : public Sliding {
 // One call of the host for each partition that has new rows, on those and the ones that it has kept.
 class Hosted final : public Sliding {
  public:
-  Hosted(const OverCall& call, const Fields& fields, const HostedAggregate& function)
-      : Sliding(call, fields), function_(function) {}
+  using Sliding::Sliding;
 
   ColumnPtr advance(const FrameInput& input, Touched& emptied, Failures& failures) override {
     const Selection ids = store(input);
@@ -341,33 +339,24 @@ class Hosted final : public Sliding {
 
   ColumnPtr results_at(std::span<const Place> places, const Portions& input, Failures& failures) const {
     Failures failed_calls;
-    const Portions output = function_.procedure().run({&input, 1}, input.ends.size(), failed_calls);
+    const Portions output = call().procedure->run({&input, 1}, input.ends.size(), failed_calls);
     Vector<const Failure*> failure_of(input.ends.size());
     for (const Failure& failure : failed_calls) failure_of[failure.row] = &failure;
-    const Storage storage = function_.result_type().storage;
-    const ColumnPtr null = null_column(storage, 1);
-    auto results = make_column(storage, 0);
+    Selection results;
     for (const auto [call, row] : places) {
-      if (const Failure* failure = failure_of[call]) {
-        failures.emplace_back(*failure).row = static_cast<RowId>(results->size());
-        results->append(*null, 1);
-      } else {
-        const auto result = static_cast<RowId>(output.begin(call) + row - input.begin(call));
-        results->append(output.rows.column(0), RowIds(&result, 1));
-      }
+      const Failure* failure = failure_of[call];
+      if (failure != nullptr) failures.emplace_back(*failure).row = static_cast<RowId>(results.size());
+      results.push_back(failure != nullptr ? kNoRow : output.begin(call) + row - input.begin(call));
     }
-    return results;
+    return output.values_at(results);
   }
-
-  const HostedAggregate& function_;
 };
 
 }  // namespace
 
 std::unique_ptr<Frame> make_frame(const OverCall& call, const Fields& fields) {
   if (call.kind == OverCall::Kind::kNumber) return std::make_unique<Numbers>(call.numbering);
-  if (const auto* hosted = dynamic_cast<const HostedAggregate*>(call.call.function.get()))
-    return std::make_unique<Hosted>(call, fields, *hosted);
+  if (call.kind == OverCall::Kind::kHosted) return std::make_unique<Hosted>(call, fields);
   if (call.kind == OverCall::Kind::kAggregate && !call.rows && !call.range)
     return std::make_unique<Cumulative>(call, fields);
   if (call.kind == OverCall::Kind::kAggregate) return std::make_unique<Aggregated>(call, fields);

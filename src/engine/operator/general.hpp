@@ -5,8 +5,8 @@
 //   State:  the inputs' distinct rows and the results, in lists by key.
 #pragma once
 
+#include "engine/expression/procedure.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/procedure.hpp"
 #include "engine/state/row_lists.hpp"
 #include "engine/state/touched.hpp"
 

@@ -13,12 +13,6 @@ Fields with_lags(Fields fields, const PatternSpec& spec) {
   return fields;
 }
 
-Positions places_of(const std::vector<ColumnId>& ids, const Fields& fields) {
-  Positions places(ids.size());
-  std::ranges::transform(ids, places.begin(), [&](ColumnId id) { return position_of(fields, id); });
-  return places;
-}
-
 }  // namespace
 
 MatchRecognize::MatchRecognize(Context& context, std::shared_ptr<const PatternSpec> spec, const Fields& input,
@@ -26,7 +20,7 @@ MatchRecognize::MatchRecognize(Context& context, std::shared_ptr<const PatternSp
     : Operator(context, spec->stored),
       spec_(std::move(spec)),
       fields_(with_lags(input, *spec_)),
-      partition_columns_(places_of(spec_->partition, input)),
+      partition_columns_(positions_of(input, spec_->partition)),
       order_columns_{position_of(input, spec_->time)},
       keeps_partitions_(!spec_->lags.empty() || spec_->numbers_matches),
       drops_unfit_rows_(spec_->lags.empty() && !spec_->tries_every_row() && spec_->automaton.always_waits()),

@@ -110,10 +110,6 @@ Time Operator::inputs_look_ahead() {
 
 Time Operator::look_ahead() { return std::min(inputs_look_ahead(), wake()); }
 
-void OperatorStatistics::persist(Archive& archive) {
-  archive(rows_in, rows_out, memory_bytes, cpu_nanoseconds, dropped_early, violations, order);
-}
-
 OperatorStatistics Operator::statistics() const {
   OperatorStatistics current = statistics_;
   current.memory_bytes = memory_.bytes();
@@ -138,12 +134,16 @@ BatchConsumer Operator::emitter() {
   return [this](const Batch& batch) { emit(batch); };
 }
 
-Batch Operator::without_failed(const Batch& input, const Batch& output, const Failures& failures) {
-  if (failures.empty()) return output;
-  reject(input, failures);
-  Vector<Bool> failed(input.size());
+Batch surviving(const Batch& rows, const Failures& failures) {
+  if (failures.empty()) return rows;
+  Vector<Bool> failed(rows.size());
   for (const Failure& failure : failures) failed[failure.row] = 1;
-  return output.select(rows_where(input.size(), [&](size_t row) { return failed[row] == 0; }));
+  return rows.select(rows_where(rows.size(), [&](size_t row) { return failed[row] == 0; }));
+}
+
+Batch Operator::without_failed(const Batch& input, const Batch& output, const Failures& failures) {
+  reject(input, failures);
+  return surviving(output, failures);
 }
 
 }  // namespace dsms::engine

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "engine/data/archive.hpp"
-#include "engine/dataflow.hpp"
+#include "engine/host.hpp"
 #include "engine/operator/reject_log.hpp"
 
 namespace dsms::engine {
@@ -47,6 +47,9 @@ class PersistCharge {
  private:
   std::optional<MemoryAccount::Charge> charge_;
 };
+
+// The rows that have no failure.
+Batch surviving(const Batch& rows, const Failures& failures);
 
 // No operator retracts a row before it has emitted it, so each batch leaves its consumer with a valid relation.
 class Operator {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/operator/hosted_aggregate.hpp"
-
 namespace dsms::engine {
 
 Over::Over(Context& context, const Fields& input, Positions partition, size_t time, const std::vector<OverCall>& calls)
@@ -13,7 +11,7 @@ Over::Over(Context& context, const Fields& input, Positions partition, size_t ti
       keys_(types_of(input, partition_columns_), Sameness::kSql) {
   for (const OverCall& call : calls) {
     frames_.push_back(make_frame(call, input));
-    takes_whole_instants_ |= call.peers || dynamic_cast<const HostedAggregate*>(call.call.function.get()) != nullptr;
+    takes_whole_instants_ |= call.peers || call.kind == OverCall::Kind::kHosted;
   }
 }
 

@@ -7,8 +7,8 @@
 
 #include <deque>
 
+#include "engine/data/window_bounds.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/window_bounds.hpp"
 #include "engine/share/window_store.hpp"
 
 namespace dsms::engine {

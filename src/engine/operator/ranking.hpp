@@ -5,6 +5,7 @@
 
 #include "engine/aggregate/aggregate.hpp"
 #include "engine/data/time.hpp"
+#include "engine/expression/procedure.hpp"
 
 namespace dsms::engine {
 
@@ -26,6 +27,7 @@ struct OverCall {
     kLag,         // `call.argument`, `rows` rows back; NULL if there is no such row
     kFirstValue,  // `call.argument`, in the frame's first row
     kAggregate,   // `call`, over the frame
+    kHosted,      // `procedure`, on `call.argument` over the frame
   };
 
   Kind kind = Kind::kAggregate;
@@ -35,6 +37,9 @@ struct OverCall {
   std::optional<int64_t> rows{};
   std::optional<Duration> range{};
   bool peers = false;  // as in RANGE, it also has the later rows with the same time
+  // Each call gets the argument and the time of a partition's rows in order, and gives a result for each row. It finds
+  // the frames itself, so it may get more of the earlier rows than they need.
+  ProcedurePtr procedure{};
 };
 
 }  // namespace dsms::engine

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/data/archive.hpp"
-#include "engine/dataflow.hpp"
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
+#include "engine/host.hpp"
 #include "engine/state/row_bag.hpp"
 
 namespace dsms::engine {

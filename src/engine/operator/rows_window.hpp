@@ -5,8 +5,8 @@
 //   State:  the rows, each in its partition's queue and in one queue of all, which serves the range.
 #pragma once
 
+#include "engine/data/window_bounds.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/window_bounds.hpp"
 #include "engine/state/row_lists.hpp"
 
 namespace dsms::engine {

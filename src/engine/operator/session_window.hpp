@@ -5,8 +5,8 @@
 //           in which the gap and the greatest length close them.
 #pragma once
 
+#include "engine/data/window_spec.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/window_spec.hpp"
 #include "engine/state/row_lists.hpp"
 
 namespace dsms::engine {

@@ -5,8 +5,8 @@
 //   State:  the window's panes, with one row for each group; their summary; the Sizer; the rows last emitted.
 #pragma once
 
+#include "engine/data/window_bounds.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/window_bounds.hpp"
 #include "engine/sizing/sizer.hpp"
 
 namespace dsms::engine {

@@ -45,8 +45,7 @@ void Evaluated::emit_copies(const Batch& batch) {
 DifferenceStream::DifferenceStream(Context& context, const std::vector<WindowSpec>& slides, const Types& types,
                                    bool deletions)
     : ChangeCollector(context, slides, types), deletions_(deletions) {
-  const auto loosely_equal = [](const Type& type) { return type.equality || type.storage == Storage::kFloat64; };
-  if (std::ranges::any_of(types, loosely_equal)) equal_rows_.emplace(types, Sameness::kSql);
+  if (std::ranges::any_of(types, &Type::is_loosely_equal)) equal_rows_.emplace(types, Sameness::kSql);
 }
 
 void DifferenceStream::flush() {

@@ -1,8 +1,8 @@
 // Operators that look at a relation only when it is evaluated. Each adds a last column with the instant.
 #pragma once
 
+#include "engine/data/window_bounds.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/window_bounds.hpp"
 
 namespace dsms::engine {
 

@@ -4,7 +4,7 @@
 // conditions are evaluated together, and the partitions go on.
 #pragma once
 
-#include "engine/dataflow.hpp"
+#include "engine/host.hpp"
 #include "engine/pattern/reader.hpp"
 #include "engine/pattern/threads.hpp"
 #include "engine/state/touched.hpp"

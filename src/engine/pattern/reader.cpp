@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 
 namespace dsms::engine {
 
@@ -116,14 +116,7 @@ ColumnPtr TrailReader::aggregate(size_t number, RowIds steps, Failures& failures
     if (!groups.empty()) accumulator->add(groups, total.arguments.empty() ? nullptr : &input.rows.column(0), nullptr);
     return accumulator->result(row_range(0, steps.size()), failures);
   }
-  const Portions results = total.procedure->run({&input, 1}, steps.size(), failures);
-  const ColumnPtr null = null_column(results.rows.storage(0), 1);
-  auto values = make_column(null->storage(), 0);
-  for (size_t call = 0; call < steps.size(); ++call) {
-    const RowId row = results.begin(call);
-    row == results.end(call) ? values->append(*null, 1) : values->append(results.rows.column(0), {&row, 1});
-  }
-  return values;
+  return total.procedure->run({&input, 1}, steps.size(), failures).first_values();
 }
 
 }  // namespace dsms::engine

@@ -3,7 +3,7 @@
 
 #include "engine/aggregate/aggregate.hpp"
 #include "engine/data/time.hpp"
-#include "engine/operator/procedure.hpp"
+#include "engine/expression/procedure.hpp"
 #include "engine/pattern/automaton.hpp"
 
 namespace dsms::engine {

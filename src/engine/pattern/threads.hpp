@@ -1,7 +1,7 @@
 // The ways in which the rows of one partition may still come to match, and what one more row does to them.
 #pragma once
 
-#include "engine/dataflow.hpp"
+#include "engine/host.hpp"
 #include "engine/pattern/convoy.hpp"
 
 namespace dsms::engine {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/expression/evaluator.hpp"
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 #include "engine/rollup/links.hpp"
 #include "engine/rollup/punctuations.hpp"
 #include "engine/rollup/spec.hpp"

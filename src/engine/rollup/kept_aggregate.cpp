@@ -9,8 +9,7 @@ namespace {
 
 class KeptValues final : public Accumulator {
  public:
-  KeptValues(ProcedurePtr procedure, const Type& argument, Storage result)
-      : procedure_(std::move(procedure)), result_(result), values_({argument}) {}
+  KeptValues(ProcedurePtr procedure, const Type& argument) : procedure_(std::move(procedure)), values_({argument}) {}
 
   void grow(size_t limit) override {
     if (limit > lists_.size()) lists_.resize(limit);
@@ -32,18 +31,7 @@ class KeptValues final : public Accumulator {
       input.ends.push_back(static_cast<RowId>(ids.size()));
     }
     input.rows = values_.gather(ids);
-    const Portions output = procedure_->run({&input, 1}, groups.size(), failures);
-    auto results = make_column(result_, 0);
-    const ColumnPtr null = null_column(result_, 1);
-    for (size_t call = 0; call < groups.size(); ++call) {
-      const auto row = static_cast<RowId>(output.begin(call));
-      if (row == output.end(call)) {
-        results->append(*null, 1);
-      } else {
-        results->append(output.rows.column(0), {&row, 1});
-      }
-    }
-    return results;
+    return procedure_->run({&input, 1}, groups.size(), failures).first_values();
   }
 
   void reset(RowIds groups) override {
@@ -61,7 +49,7 @@ class KeptValues final : public Accumulator {
 
  private:
   ProcedurePtr procedure_;
-  Storage result_;
+
   RowStore values_;
   RowLists links_;
   Vector<RowLists::List> lists_;
@@ -77,7 +65,7 @@ class KeptAggregate final : public AggregateFunction {
     return "General " + procedure_->text() + " of " + argument;
   }
   std::unique_ptr<Accumulator> make_accumulator(bool /*retracts*/) const override {
-    return std::make_unique<KeptValues>(procedure_, argument_, result_.storage);
+    return std::make_unique<KeptValues>(procedure_, argument_);
   }
   std::optional<Split> split() const override { return std::nullopt; }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/aggregate/aggregate.hpp"
-#include "engine/operator/procedure.hpp"
+#include "engine/expression/procedure.hpp"
 
 namespace dsms::engine {
 

@@ -4,7 +4,7 @@
 
 #include "engine/aggregate/aggregate.hpp"
 #include "engine/data/periods.hpp"
-#include "engine/operator/window_spec.hpp"
+#include "engine/data/window_spec.hpp"
 
 namespace dsms::engine {
 

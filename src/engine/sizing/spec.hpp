@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/aggregate/aggregate.hpp"
-#include "engine/operator/window_spec.hpp"
+#include "engine/data/window_spec.hpp"
 
 namespace dsms::engine {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "engine/data/archive.hpp"
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 
 namespace dsms::engine {
 
@@ -67,9 +67,7 @@ Batch Summary::take() {
   groups_.clear();
   sizes_.clear();
   for (const auto& accumulator : accumulators_) accumulator->clear();
-  if (all.empty()) return all;
-  all.pack();
-  return all.packed();
+  return all.empty() ? all : all.packed();
 }
 
 void Summary::persist(Archive& archive) {

@@ -3,13 +3,13 @@
 
 #include <deque>
 
-#include "engine/dataflow.hpp"
+#include "engine/host.hpp"
 #include "engine/sizing/summary.hpp"
 
 namespace dsms::engine {
 
 // The host of a dataflow that gives the input of a SizingSpec.
-class WindowSurvey final : public Host {
+class WindowSurvey final : public RowsOnlyHost {
  public:
   struct Finding {
     Duration length = 0;
@@ -25,12 +25,6 @@ class WindowSurvey final : public Host {
 
   void push(const Batch& rows) override;
   void poll() override { poll_(); }
-  void begin(Time /*first*/) override {}
-  void advance(Time /*clock*/) override {}
-  void finish(Time /*last*/) override {}
-  void reject(Time /*instant*/, const Fields& /*fields*/, const Batch& /*row*/, const Failure& /*failure*/,
-              int64_t /*count*/) override {}
-  void skip(Time /*from*/, Time /*to*/) override {}
 
  private:
   struct Pane {

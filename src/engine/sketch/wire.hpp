@@ -11,8 +11,6 @@
 
 namespace dsms::engine {
 
-using CountedBytes = std::basic_string<char, std::char_traits<char>, Allocator<char>>;
-
 // About the arguments or the bytes that a user gave.
 class SketchError : public std::runtime_error {
  public:

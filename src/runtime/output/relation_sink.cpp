@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "engine/data/tuning.hpp"
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 #include "pg/guard.hpp"
 #include "runtime/input/table_scan.hpp"
 #include "runtime/output/output_table.hpp"

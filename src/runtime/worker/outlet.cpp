@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 #include "engine/operator/output.hpp"
 #include "pg/fiber.hpp"
 #include "pg/guard.hpp"

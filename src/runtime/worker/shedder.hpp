@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/approximate/throttle.hpp"
 #include "engine/dataflow.hpp"
-#include "engine/operator/throttle.hpp"
 #include "pg/overload.hpp"
 #include "runtime/output/incidents.hpp"
 #include "runtime/worker/event.hpp"

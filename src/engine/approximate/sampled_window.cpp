@@ -1,6 +1,6 @@
-#include "engine/operator/sampled_window.hpp"
+#include "engine/approximate/sampled_window.hpp"
 
-#include "engine/operator/sample.hpp"
+#include "engine/approximate/sample.hpp"
 
 namespace dsms::engine {
 

@@ -1,4 +1,4 @@
-#include "engine/expression/estimates.hpp"
+#include "engine/aggregate/estimates.hpp"
 
 #include "engine/aggregate/sketches.hpp"
 #include "engine/expression/loops.hpp"
@@ -92,8 +92,7 @@ ColumnPtr mean_bounds(const Batch& arguments, Failures& /*failures*/) {
 }  // namespace
 
 ExprPtr exact_value(Placeholder placeholder) {
-  if (placeholder != Placeholder::kScale) return bigint_expr(0);
-  return constant_expr(integer_type(), filled_column<int32_t>(Storage::kInt32, 1, 1), "1");
+  return placeholder == Placeholder::kScale ? integer_expr(1) : bigint_expr(0);
 }
 
 bool has_placeholders(const ExprPtr& expr) {

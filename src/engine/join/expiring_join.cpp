@@ -1,4 +1,4 @@
-#include "engine/operator/expiring_join.hpp"
+#include "engine/join/expiring_join.hpp"
 
 #include "engine/data/tuning.hpp"
 #include "engine/state/row_bag.hpp"

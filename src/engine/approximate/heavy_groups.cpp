@@ -1,4 +1,4 @@
-#include "engine/operator/heavy_groups.hpp"
+#include "engine/approximate/heavy_groups.hpp"
 
 #include "engine/data/tuning.hpp"
 

@@ -1,4 +1,4 @@
-#include "engine/rollup/rollup.hpp"
+#include "engine/operator/rollup.hpp"
 
 #include <algorithm>
 
@@ -10,12 +10,6 @@ namespace {
 
 constexpr const char* kBrokenPromise = "23514";
 constexpr const char* kTimeOutOfRange = "22008";
-
-Positions places_in(const Fields& fields, const std::vector<ColumnId>& ids) {
-  Positions positions;
-  for (const ColumnId id : ids) positions.push_back(position_of(fields, id));
-  return positions;
-}
 
 // What tells a reading's owner which it was.
 Fields telling_fields(const RollupSpec& spec, const Fields& input) {
@@ -48,7 +42,7 @@ size_t hierarchies_looked_up(const RollupSpec& spec) {
 }
 
 Types leaf_types(const RollupSpec& spec, const Fields& input) {
-  Types types = types_of(input, places_in(input, spec.leaf));
+  Types types = types_of(input, positions_of(input, spec.leaf));
   types.push_back(timestamp_type());
   types.resize(types.size() + hierarchies_looked_up(spec), bigint_type());
   return types;
@@ -60,14 +54,6 @@ Selection elements_at(RowIds ids, RowIds places) {
   return picked;
 }
 
-Batch rows_that_stand(const Batch& rows, const Failures& failures) {
-  if (failures.empty()) return rows;
-  Selection kept = row_range(0, rows.size());
-  for (const Failure& failure : failures) kept[failure.row] = kNoRow;
-  std::erase(kept, kNoRow);
-  return rows.select(std::move(kept));
-}
-
 }  // namespace
 
 Rollup::Rollup(Context& context, std::shared_ptr<const RollupSpec> spec, const std::vector<Fields>& inputs,
@@ -76,8 +62,8 @@ Rollup::Rollup(Context& context, std::shared_ptr<const RollupSpec> spec, const s
       spec_(std::move(spec)),
       time_(position_of(inputs[0], spec_->time)),
       width_(inputs[0].size()),
-      leaf_columns_(places_in(inputs[0], spec_->leaf)),
-      member_columns_(places_in(inputs[0], spec_->members)),
+      leaf_columns_(positions_of(inputs[0], spec_->leaf)),
+      member_columns_(positions_of(inputs[0], spec_->members)),
       leaves_(leaf_types(*spec_, inputs[0]), Sameness::kSql),
       leaf_cells_(spec_->sets.size()),
       cells_(*spec_, {output.begin(), output.end() - 1}, totals_of(spec_->calls), context.tick,
@@ -358,7 +344,7 @@ void Rollup::flush() {
     failed_cells_.add(rows, failures);
     Batch stamped = rows;
     stamped.add(instant_column(rows.size()));
-    emit(rows_that_stand(stamped, failures));
+    emit(surviving(stamped, failures));
   };
   cells_.show(spec_->periodic ? closing : gathered_.take(), give,
               [&](const Batch& rows, const Failures& failures) { failed_cells_.add(rows, failures); });

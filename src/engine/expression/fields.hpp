@@ -1,3 +1,4 @@
+// Finds the columns of a batch by their fields.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +13,12 @@ inline size_t position_of(const Fields& fields, ColumnId id) {
   const auto found = std::find_if(fields.begin(), fields.end(), [id](const Field& field) { return field.id == id; });
   if (found == fields.end()) throw std::logic_error("a plan reads a column that its input lacks");
   return found - fields.begin();
+}
+
+inline Positions positions_of(const Fields& fields, const std::vector<ColumnId>& ids) {
+  Positions positions;
+  for (const ColumnId id : ids) positions.push_back(position_of(fields, id));
+  return positions;
 }
 
 inline Types types_of(const Fields& fields, const Positions& positions) {

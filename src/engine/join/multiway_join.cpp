@@ -1,4 +1,4 @@
-#include "engine/adapt/multiway_join.hpp"
+#include "engine/join/multiway_join.hpp"
 
 #include <algorithm>
 #include <map>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/expression/evaluator.hpp"
-#include "engine/operator/join_index.hpp"
+#include "engine/join/join_index.hpp"
 #include "engine/state/interval_forest.hpp"
 #include "engine/state/row_order.hpp"
 

@@ -1,7 +1,7 @@
-#include "engine/adapt/nested_join.hpp"
+#include "engine/join/nested_join.hpp"
 
-#include "engine/adapt/multiway_join.hpp"
 #include "engine/adapt/profile.hpp"
+#include "engine/join/multiway_join.hpp"
 
 namespace dsms::engine {
 

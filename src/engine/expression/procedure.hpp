@@ -13,6 +13,11 @@ struct Portions {
 
   size_t begin(size_t call) const { return call == 0 || ends.empty() ? 0 : ends[call - 1]; }
   size_t end(size_t call) const { return ends.empty() ? rows.size() : ends[call]; }
+
+  // For results of one column: its values in these rows, with NULL for kNoRow.
+  ColumnPtr values_at(RowIds places) const;
+  // The same for each call's first row, if it has one.
+  ColumnPtr first_values() const;
 };
 
 class Procedure {

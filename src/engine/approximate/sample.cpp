@@ -1,8 +1,8 @@
-#include "engine/operator/sample.hpp"
+#include "engine/approximate/sample.hpp"
 
 #include <numeric>
 
-#include "engine/operator/fields.hpp"
+#include "engine/expression/fields.hpp"
 #include "engine/sketch/hash.hpp"
 
 namespace dsms::engine {

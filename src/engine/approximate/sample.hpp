@@ -4,10 +4,10 @@
 // keeps the lowest draws, so a sparser sample is always part of a denser one.
 #pragma once
 
-#include "engine/operator/group_rates.hpp"
+#include "engine/approximate/group_rates.hpp"
+#include "engine/approximate/throttle.hpp"
+#include "engine/data/window_bounds.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/throttle.hpp"
-#include "engine/operator/window_bounds.hpp"
 #include "engine/sketch/bloom_filter.hpp"
 
 namespace dsms::engine {

@@ -6,7 +6,7 @@
 //           common, each row knows its bucket, so extending it takes no hashing.
 #pragma once
 
-#include "engine/adapt/nest.hpp"
+#include "engine/join/nest.hpp"
 
 namespace dsms::engine {
 

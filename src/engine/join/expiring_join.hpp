@@ -7,9 +7,9 @@
 //           instant is matched, and never stored.
 #pragma once
 
+#include "engine/data/window_bounds.hpp"
 #include "engine/expiry/expiry.hpp"
-#include "engine/operator/join.hpp"
-#include "engine/operator/window_bounds.hpp"
+#include "engine/join/join.hpp"
 #include "engine/state/timers.hpp"
 
 namespace dsms::engine {

@@ -1,6 +1,5 @@
-#include "engine/operator/window_bounds.hpp"
+#include "engine/data/window_bounds.hpp"
 
-#include <algorithm>
 #include <chrono>
 
 namespace dsms::engine {
@@ -10,7 +9,6 @@ namespace {
 namespace chrono = std::chrono;
 
 constexpr Duration kLongestMonth = 31 * kDay;
-constexpr Time kFirstMonday = kUnixEpoch + 4 * kDay;
 // The calendar repeats after 400 years, which keeps any time within the years that std::chrono can count.
 constexpr Duration kCalendarCycle = 146097 * kDay;
 

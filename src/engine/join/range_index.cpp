@@ -1,4 +1,4 @@
-#include "engine/operator/range_index.hpp"
+#include "engine/join/range_index.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The members of a nest of joins. Each is an ordinary join for as long as the order as written does well.
 #pragma once
 
-#include "engine/adapt/nest.hpp"
+#include "engine/join/nest.hpp"
 
 namespace dsms::engine {
 

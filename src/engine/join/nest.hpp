@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/operator/join.hpp"
+#include "engine/join/join.hpp"
 
 namespace dsms::engine {
 

@@ -7,9 +7,9 @@
 
 #include <deque>
 
+#include "engine/approximate/throttle.hpp"
+#include "engine/data/window_bounds.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/throttle.hpp"
-#include "engine/operator/window_bounds.hpp"
 
 namespace dsms::engine {
 

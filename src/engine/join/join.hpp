@@ -10,8 +10,8 @@
 #pragma once
 
 #include "engine/expression/evaluator.hpp"
+#include "engine/join/range_index.hpp"
 #include "engine/operator/operator.hpp"
-#include "engine/operator/range_index.hpp"
 #include "engine/state/row_lists.hpp"
 #include "engine/state/row_log.hpp"
 

@@ -1,4 +1,4 @@
-#include "engine/share/shared_panes.hpp"
+#include "engine/operator/shared_panes.hpp"
 
 #include <algorithm>
 
@@ -32,8 +32,8 @@ size_t bytes_of(const PaneResult& result) {
 
 }  // namespace
 
-// A PaneAggregation that belongs to no dataflow.
-class SharedPanes::Groups final : private Host {
+// A PaneAggregation that belongs to no dataflow. It has no clock, and is not put aside in the middle of a batch.
+class SharedPanes::Groups final : private RowsOnlyHost {
  public:
   explicit Groups(const AggregationSpec& spec) : context_(*this, 1) {
     const MemoryAccount::Charge charge(context_.memory);
@@ -60,12 +60,6 @@ class SharedPanes::Groups final : private Host {
               int64_t count) override {
     result_.rejected.push_back({row, failure, count});
   }
-  // An operator by itself has no clock, and is not put aside in the middle of a batch.
-  void begin(Time /*first*/) override {}
-  void advance(Time /*clock*/) override {}
-  void finish(Time /*last*/) override {}
-  void skip(Time /*from*/, Time /*to*/) override {}
-  void poll() override {}
 
   Context context_;
   std::unique_ptr<Operator> aggregation_;

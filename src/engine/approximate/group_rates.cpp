@@ -1,8 +1,8 @@
-#include "engine/operator/group_rates.hpp"
+#include "engine/approximate/group_rates.hpp"
 
 #include <cmath>
 
-#include "engine/operator/throttle.hpp"
+#include "engine/approximate/throttle.hpp"
 
 namespace dsms::engine {
 

@@ -9,8 +9,8 @@
 
 #include <deque>
 
+#include "engine/approximate/throttle.hpp"
 #include "engine/operator/aggregation.hpp"
-#include "engine/operator/throttle.hpp"
 #include "engine/state/touched.hpp"
 
 namespace dsms::engine {

@@ -1,4 +1,4 @@
-#include "engine/operator/join_index.hpp"
+#include "engine/join/join_index.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "engine/operator/join.hpp"
+#include "engine/join/join.hpp"
 
 #include <algorithm>
 
