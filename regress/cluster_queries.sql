@@ -12,6 +12,8 @@ SELECT dsms.register_query(name, cql) FROM (VALUES
   ('total_partials', 'RSTREAM(SELECT count(*), sum(v), avg(v), min(v), max(v) FROM s [RANGE 3 SECONDS])'),
   ('tumbling_partials', 'RSTREAM(SELECT dsms.window_start(), v, count(*) FROM s [RANGE 4 SECONDS SLIDE 4 SECONDS] GROUP BY v)'),
   ('top_partials', 'ISTREAM(SELECT v, sum(k) FROM s [RANGE 5 SECONDS] GROUP BY v HAVING count(*) > 1 ORDER BY 2 DESC, 1 LIMIT 2)'),
+  ('least_partials', 'RSTREAM(SELECT * FROM (SELECT v, count(*) FROM s [RANGE 3 SECONDS] GROUP BY v ORDER BY 2 DESC, 1 LIMIT 6) top
+                              WHERE count <= 2)'),
   ('distinct_partials', 'SELECT count(DISTINCT v), sum(k) FROM s [RANGE 2 SECONDS]'),
   ('sketch_partials', 'RSTREAM(SELECT dsms.approx_count_distinct(k * 10 + v) FROM s [RANGE 4 SECONDS])'),
   ('rollup_partials', 'DSTREAM(SELECT v % 2 AS odd, count(*) FROM s [RANGE 2 SECONDS] GROUP BY ROLLUP (v % 2))'),

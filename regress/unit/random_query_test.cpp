@@ -1,6 +1,7 @@
 // Random queries over random input, fed in random order, against their definition.
 #include "engine/data/tuning.hpp"
 #include "engine/share/commons.hpp"
+#include "plan/split.hpp"
 #include "query_generator.hpp"
 #include "query_harness.hpp"
 
@@ -72,6 +73,18 @@ void check(
   at_end();
 }
 
+// Splits the query for a cluster, and puts each part that a node would ship in place of the coordinator's scan of it.
+Plan split_and_rejoined(const Query& query) {
+  const auto always = [](const auto& /*anything*/) { return true; };
+  Split split = split_query(query, {[](uint32_t /*stream*/) { return Sharding{{{1}}, "by k"}; }, always, always});
+  split.coordinator.root = bottom_up(split.coordinator.root, [&](const NodePtr& node) {
+    const auto* scan = as<Scan>(node);
+    const bool is_part = scan != nullptr && scan->source.kind == Source::Kind::kPart;
+    return is_part ? split.nodes.root->inputs[scan->source.relation - kFirstPart] : node;
+  });
+  return optimise(split.coordinator);
+}
+
 class RandomQuery : public testing::Test {
  protected:
   void TearDown() override { engine::tuning = {}; }
@@ -99,6 +112,9 @@ class RandomQuery : public testing::Test {
 TEST_F(RandomQuery, AsWritten) { check_seeds(0, 200, plan_as_written); }
 
 TEST_F(RandomQuery, Optimised) { check_seeds(100000, 600, optimise); }
+
+// A half of a query has been through some of the rewrites already.
+TEST_F(RandomQuery, Split) { check_seeds(700000, 400, split_and_rejoined); }
 
 TEST_F(RandomQuery, WithOneRowBatchesAndOneHashValue) {
   engine::tuning = {.batch_rows = 1, .hash_mask = 0};

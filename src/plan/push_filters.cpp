@@ -114,7 +114,7 @@ NodePtr through_top_k(const NodePtr& node, const Exprs& terms) {
   TopK top = *as<TopK>(node);
   Exprs above;
   for (const ExprPtr& term : terms) {
-    const auto highest = top.with_ties ? std::nullopt : highest_passing(term, node->fields.back().id);
+    const auto highest = top.numbered && !top.with_ties ? highest_passing(term, node->fields.back().id) : std::nullopt;
     if (highest) top.limit = std::min(top.limit.value_or(INT64_MAX), std::max(*highest, top.offset) - top.offset);
     if (!highest || term->op == engine::Op::kEqual) above.push_back(term);
   }
