@@ -2,6 +2,7 @@
 #include "engine/aggregate/functions.hpp"
 #include "engine/expression/arithmetic.hpp"
 #include "engine/expression/comparison.hpp"
+#include "engine/expression/loops.hpp"
 #include "query_harness.hpp"
 
 namespace dsms::test {
@@ -206,6 +207,14 @@ TEST_F(Dataflows, ForgetsWhatCanNoLongerMatter) {
       engine::conjunction({make_expr(Op::kEqual, {column(sides[0], 1), column(sides[1], 1)}),
                            comparison_expr(engine::Comparison::kLess, column(sides[0], 2), column(sides[1], 2))});
   expect_steady_memory(join({JoinKind::kFull, condition}, sides[0], sides[1]));
+
+  // No row but the first meets a candidate, and each has a result that cannot be computed again.
+  const auto first_argument = [](const Batch& rows, engine::Failures& /*failures*/) { return rows.shared_column(0); };
+  const ExprPtr stable = engine::kernel_expr(first_argument, {.text = "$1", .repeatable = false},
+                                             engine::integer_type(), {column(sides[0], 1)});
+  const NodePtr zero = make_node({Values{batch_of({row(0, 0)}, source_types())}, {}, fields_of(source_types())});
+  expect_steady_memory(
+      join({JoinKind::kInner, comparison_expr(engine::Comparison::kLess, stable, column(zero, 1))}, sides[0], zero));
 }
 
 TEST_F(Dataflows, OrdersJoinsToAvoidACrossProduct) {

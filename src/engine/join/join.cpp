@@ -34,6 +34,13 @@ std::unique_ptr<JoinIndex> make_index(const JoinSpec& spec) {
   return std::make_unique<RangeIndex>(spec.keys, types, std::array{side(0), side(1)});
 }
 
+// A row of a log may leave without being looked up, so nothing may have to be remembered for it until then.
+bool can_start_as_log(const JoinSpec& spec, size_t side) {
+  const auto needs_memory = [](const ExprPtr& end) { return end && !is_repeatable(end); };
+  return spec.in_order[side] && !spec.stream_side && side != spec.network_side &&
+         !needs_memory(spec.ranges[side].low) && !needs_memory(spec.ranges[side].high);
+}
+
 ExprPtr equal_keys(const JoinSpec& spec) {
   std::vector<ExprPtr> terms;
   terms.reserve(spec.keys.size());
@@ -106,8 +113,7 @@ Join::Join(Context& context, const JoinSpec& spec)
   if (!spec.network_side && !spec.ranges[0].low && !spec.ranges[0].high)
     equal_keys_.emplace(equal_keys(spec), both, false);
   for (size_t side = 0; side < (emits_pairs_ ? 2 : 1); ++side) {
-    if (spec.in_order[side] && !stream_side_ && side != spec.network_side)
-      sides_[side].log = std::make_unique<RowLog>();
+    if (can_start_as_log(spec, side)) sides_[side].log = std::make_unique<RowLog>();
   }
 }
 
