@@ -6,7 +6,7 @@ from feeds import from_file
 from options import Options
 from product import run
 from report import table, verdict
-from server import execute, register
+from server import register, server_setting
 from traces import Trace, trace_of
 
 ONE, THOUSAND = range(80, 81), range(1, 1001)
@@ -43,11 +43,8 @@ def time(trace: Trace, ports: range, slide: int, form: Callable[[range, int], tu
 
 
 def time_without_sharing(trace: Trace, slide: int) -> float:
-    execute("ALTER SYSTEM SET dsms.share_filters = off", "SELECT pg_reload_conf()")
-    try:
+    with server_setting("dsms.share_filters", "off"):
         return time(trace, THOUSAND, slide)
-    finally:
-        execute("ALTER SYSTEM RESET dsms.share_filters", "SELECT pg_reload_conf()")
 
 
 def measure(options: Options) -> list[str]:

@@ -7,7 +7,7 @@ from capture_scenario import start_sql
 from options import Options
 from product import Run, output_digests
 from report import table
-from server import cpu_seconds, execute, fresh_database, peak_megabytes, register, rows_of
+from server import cpu_seconds, execute, fresh_database, peak_megabytes, register, rows_of, server_setting
 from traces import Trace, trace_of
 
 POLICIES = ("chain", "round_robin", "fifo")
@@ -55,11 +55,8 @@ def burst(policy: str, large: Trace, small: Trace) -> tuple[str, float, float, f
 def measure(options: Options) -> list[str]:
     large, small = trace_of(options.packets // 5), trace_of(options.packets // 20)
     rows = []
-    try:
-        for policy in POLICIES:
-            execute(f"ALTER SYSTEM SET dsms.scheduling = {policy}", "SELECT pg_reload_conf()")
+    for policy in POLICIES:
+        with server_setting("dsms.scheduling", policy):
             rows.append(burst(policy, large, small))
-    finally:
-        execute("ALTER SYSTEM RESET dsms.scheduling", "SELECT pg_reload_conf()")
     return [table(f"With {large.packets:,} packets on each of three streams, and {small.packets:,} on the fourth:",
                   ["dsms.scheduling", "Peak backlogs, MB", "Peak MB", "CPU seconds", "Seconds"], rows)]

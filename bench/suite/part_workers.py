@@ -6,7 +6,7 @@ from feeds import from_file
 from options import Options
 from product import output_digests
 from report import check, table
-from server import cpu_seconds, execute, fresh_database, register
+from server import cpu_seconds, execute, fresh_database, register, server_setting
 from traces import trace_of
 
 
@@ -25,8 +25,7 @@ def measure(options: Options) -> list[str]:
     feed = from_file(trace)
     rows: list[tuple[str, float, float]] = []
     for workers in 1, 2:
-        execute(f"ALTER SYSTEM SET dsms.workers = {workers}", "SELECT pg_reload_conf()")
-        with fresh_database():
+        with server_setting("dsms.workers", workers), fresh_database():
             execute(feed.stream, *(register(name, query(name)) for name in ("src", "dst")), "SELECT dsms.sync()")
             start, before = time.monotonic(), cpu_seconds()
             execute(*feed.commands)
@@ -34,5 +33,4 @@ def measure(options: Options) -> list[str]:
             digests = output_digests()
         for name, digest in digests.items():
             check(f"{name} with {workers} workers", digest, trace.expected(plain(name)).digest)
-    execute("ALTER SYSTEM RESET dsms.workers", "SELECT pg_reload_conf()")
     return [table(f"Over {trace.packets:,} packets:", ["`dsms.workers`", "Seconds", "CPU seconds"], rows)]

@@ -69,23 +69,54 @@ def fresh_database() -> Iterator[None]:
         execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+@contextmanager
+def server_setting(name: str, value: str | int) -> Iterator[None]:
+    execute(f"ALTER SYSTEM SET {name} = {value}", "SELECT pg_reload_conf()")
+    try:
+        yield
+    finally:
+        execute(f"ALTER SYSTEM RESET {name}", "SELECT pg_reload_conf()")
+
+
+def family_of(process: int) -> list[int]:
+    return [process, *(member for child in children_of(process) for member in family_of(child))]
+
+
+def seconds_of_threads(process: int) -> float:
+    threads = Path(f"/proc/{process}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+
+
+def seconds_of_ended_children(process: int) -> float:
+    """Linux gives them to the nearest 10 ms only."""
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[13:15])) / os.sysconf("SC_CLK_TCK")
+
+
 def cpu_seconds() -> float:
-    """Of all the server's processes. Linux gives that of the ended ones to the nearest 10 ms only."""
+    """Of all the server's processes, living or not."""
     parent = postmaster()
     while True:
-        children = children_of(parent)
         with suppress(FileNotFoundError, ProcessLookupError):
-            threads = [task for process in (parent, *children) for task in Path(f"/proc/{process}/task").iterdir()]
-            living = sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
-            ended = sum(map(int, Path(f"/proc/{parent}/stat").read_text().rpartition(")")[2].split()[13:15]))
+            family = family_of(parent)
+            total = sum(seconds_of_threads(process) + seconds_of_ended_children(process) for process in family)
             # A process that ended meanwhile may have been counted twice.
-            if children == children_of(parent):
-                return living / 1e9 + ended / os.sysconf("SC_CLK_TCK")
+            if family == family_of(parent):
+                return total
+
+
+def query_workers() -> list[int]:
+    return [int(process) for process in execute(
+        "SELECT pid FROM pg_stat_activity "
+        "WHERE backend_type = 'stream_dsms query worker' AND datname = current_database()")]
+
+
+def worker_cpu_seconds() -> float:
+    """Of this database's query worker alone."""
+    return sum(map(seconds_of_threads, query_workers()))
 
 
 def peak_megabytes() -> float:
     """The greatest resident size of this database's query worker, with the shared memory that it has touched."""
-    workers = execute("SELECT pid FROM pg_stat_activity "
-                      "WHERE backend_type = 'stream_dsms query worker' AND datname = current_database()")
-    statuses = "".join(Path(f"/proc/{worker}/status").read_text() for worker in workers)
+    statuses = "".join(Path(f"/proc/{worker}/status").read_text() for worker in query_workers())
     return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024

@@ -1,10 +1,9 @@
 """Times a query on rows that SQL writes, with a setting on and with it off."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from report import check
-from server import execute, fresh_database, register
+from server import execute, fresh_database, register, worker_cpu_seconds
 from traces import BATCH_SETTINGS, digest_query, parse_digest
 
 START = "timestamptz '2026-01-01 08:00+00'"
@@ -50,15 +49,12 @@ class Figures:
 
 
 def catch_up(name: str) -> Figures:
-    worker = execute("SELECT pid FROM pg_stat_activity "
-                     "WHERE backend_type = 'stream_dsms query worker' AND datname = current_database()")[0]
-    spent = Path(f"/proc/{worker}/schedstat")
-    before = int(spent.read_text().split()[0])
+    before = worker_cpu_seconds()
     execute(QUIET, f"SELECT dsms.resume_query('{name}')", "SELECT dsms.sync()")
-    nanoseconds = int(spent.read_text().split()[0]) - before
+    spent = worker_cpu_seconds() - before
     size = execute(f"SELECT memory_bytes FROM dsms.queries WHERE name = '{name}'")[0]
     execute(f"SELECT dsms.unregister_query('{name}')", QUIET, "SELECT dsms.sync()")
-    return Figures(nanoseconds / 1e6, int(size) / 2**20)
+    return Figures(1000 * spent, int(size) / 2**20)
 
 
 def on_and_off(setting: str, streams: list[Stream], seconds: int, cases: list[Case]) -> list[tuple[Figures, Figures]]:
