@@ -20,12 +20,12 @@ void ProgressBar::update(uint64_t count, std::optional<double> fraction) {
   const std::optional<TerminalSize> size = terminal_size(STDERR_FILENO);
   if (!size) return;
 
-  std::string line = clipped(label_, size->columns / 4);
+  std::string line = clipped(label_, size->columns / 5);
   const auto amount = static_cast<double>(count);
   std::string figures = fmt::format("{} {}  {}/s", human_count(amount), unit_, human_count(amount / now));
   if (fraction) {
     const double done = std::clamp(*fraction, 0.0, 1.0);
-    const size_t length = size->columns / 4;
+    const size_t length = size->columns / 5;
     line += fmt::format(" [{:<{}}] {:3}%", std::string(static_cast<size_t>(done * static_cast<double>(length)), '#'),
                         length, static_cast<int>(done * 100));
     if (done > 0) figures += fmt::format("  {} left", human_seconds(now / done - now));

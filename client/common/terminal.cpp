@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <clocale>
 #include <cmath>
@@ -19,7 +20,7 @@ namespace dsms::client {
 namespace {
 
 struct Glyph {
-  wchar_t code;
+  char32_t code;
   size_t bytes;
   int width;  // Negative if it cannot be shown.
 };
@@ -32,7 +33,7 @@ Glyph first_glyph(std::string_view text) {
   const size_t bytes = std::mbrtowc(&code, text.data(), text.size(), &state);
   if (bytes > text.size()) return {byte, 1, -1};
   const bool turns_text = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return {code, bytes, turns_text ? -1 : wcwidth(code)};
+  return {std::bit_cast<char32_t>(code), bytes, turns_text ? -1 : wcwidth(code)};
 }
 
 std::string escape_of(const Glyph& glyph) {
@@ -50,7 +51,7 @@ std::string escaped_except(std::string_view text, std::string_view kept) {
   while (!text.empty()) {
     const Glyph glyph = first_glyph(text);
     if (glyph.width >= 0 || kept.find(text.front()) != std::string_view::npos) {
-      result.append(text.data(), glyph.bytes);
+      result += text.substr(0, glyph.bytes);
     } else {
       result += escape_of(glyph);
     }

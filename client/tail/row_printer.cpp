@@ -1,6 +1,7 @@
 #include "client/tail/row_printer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "client/common/terminal.hpp"
 #include "client/output/copy_text.hpp"

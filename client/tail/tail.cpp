@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <utility>
 
 #include "client/common/terminal.hpp"
 #include "client/tail/bookmark.hpp"

@@ -74,6 +74,9 @@ std::vector<Sample> samples_of(const pqxx::result& now, const pqxx::result& befo
   return samples;
 }
 
+// Beyond its heading, which makes enough for a clock.
+constexpr size_t kLastColumnRoom = 14;
+
 // A heading, and a line for each sample. The last column may be cut off, but no other.
 std::vector<std::string> section(std::vector<OverviewColumn> columns, const std::vector<Sample>& samples,
                                  std::optional<TerminalSize> size) {
@@ -91,7 +94,8 @@ std::vector<std::string> section(std::vector<OverviewColumn> columns, const std:
     }
     const auto least = std::ranges::min_element(
         columns, {}, [](const OverviewColumn& column) { return static_cast<unsigned>(column.importance - 1); });
-    if (size && least->importance != 0 && display_width(table.heading()) > size->columns) {
+    if (size && least->importance != 0 &&
+        std::min(table.width(), display_width(table.heading()) + kLastColumnRoom) > size->columns) {
       columns.erase(least);
       continue;
     }
@@ -158,8 +162,8 @@ std::vector<std::string> overview(const Status& now, const Status& before, std::
                amount("BACKLOG", "backlog_bytes", human_bytes, 4),
                amount("TABLE", "output_bytes", human_bytes, 2),
                amount("REJECTED", "rows_rejected", human_count, 5),
-               amount("GAPS", "gaps", human_count, 3),
-               amount("LOST", "rows_lost", human_count, 6),
+               amount("GAPS", "gaps", human_count, 6),
+               amount("LOST", "rows_lost", human_count, 3),
                {{"NOTE", false}, query_note}},
               queries, size),
       section({words("SOURCE", "name"), words("STREAM", "stream", 4), words("KIND", "kind", 1), words("STATE", "state"),
