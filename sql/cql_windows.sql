@@ -76,4 +76,20 @@ SELECT dsms.sync() \gset
 SELECT * FROM days ORDER BY 1;
 SELECT * FROM months ORDER BY 1;
 
+-- A month before each of the last three days of March is 29 February. Its rows leave on the first of them, for good.
+SELECT dsms.create_stream('leap', 'ts timestamptz', time_column => 'ts') \gset
+SELECT dsms.register_query('last_month', $$
+  RSTREAM(SELECT dsms.window_end(), count(*) FROM leap [RANGE 1 MONTH SLIDE 1 HOUR]) $$) \gset
+CREATE TABLE sent AS SELECT generate_series(timestamptz '2024-02-28 00:30', '2024-04-02 00:00', '3 hours') AS ts;
+INSERT INTO leap TABLE sent;
+SELECT dsms.finish('leap') \gset
+SELECT dsms.sync() \gset
+SELECT count(*) AS windows, count(*) FILTER (WHERE count <> wanted) AS wrong
+FROM last_month, LATERAL (
+  SELECT count(*) AS wanted FROM sent
+  WHERE ts < window_end
+    AND ts >= (SELECT max(earlier - interval '1 month')
+               FROM generate_series(window_end - interval '72 hours', window_end, '1 hour') earlier)) plain
+WHERE window_end >= '2024-03-27';
+
 \i regress/leave.sql

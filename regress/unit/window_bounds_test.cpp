@@ -69,5 +69,25 @@ TEST(WindowBounds, MonthsHaveTheirOwnLengths) {
   EXPECT_EQ(month_ends.leaves(utc(2026, 2, 10)), utc(2026, 3, 30, 23) - kSecond);
 }
 
+// A month before each of the last four days of March is 28 February, so a window's start goes back at their midnights.
+TEST(WindowBounds, ARowLeavesWhenItsRangeHasPassedThoughTheStartGoesBack) {
+  for (int hour = 0; hour < 22; ++hour) {
+    const Time row = utc(2026, 2, 28, hour);
+    EXPECT_EQ(bounds({.months = 1}, std::nullopt).leaves(row), utc(2026, 3, 28, hour));
+    EXPECT_EQ(bounds({.months = 1}, Length{.time = kHour}).leaves(row), utc(2026, 3, 28, hour + 1) - kSecond);
+  }
+  EXPECT_EQ(bounds({.months = 1}, std::nullopt).leaves(utc(2026, 1, 30, 12)), utc(2026, 2, 28, 23) - kSecond);
+}
+
+TEST(WindowBounds, RowsLeaveInOrderWhenTheClocksChange) {
+  for (const Length range : {Length{.days = 1}, Length{.months = 1}}) {
+    const WindowBounds window = bounds(range, std::nullopt);
+    for (const Time first : {utc(2026, 2, 26), utc(2026, 3, 27), utc(2026, 9, 23), utc(2026, 10, 23)}) {
+      for (Time row = first; row < first + 6 * kDay; row += 10 * kMinute)
+        ASSERT_LE(window.leaves(row), window.leaves(row + 10 * kMinute)) << (row - first) / kMinute;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace dsms::engine

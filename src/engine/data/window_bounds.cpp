@@ -1,5 +1,6 @@
 #include "engine/data/window_bounds.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 namespace dsms::engine {
@@ -24,6 +25,12 @@ Time add_months(Time local, int64_t months) {
   chrono::year_month_day date = chrono::year_month_day(day) + chrono::months(months % kCycleMonths);
   if (!date.ok()) date = date.year() / date.month() / chrono::last;
   return local + (chrono::sys_days(date) - day).count() * kDay + months / kCycleMonths * kCalendarCycle;
+}
+
+Time one_range_after(Time time, const WindowSpec& spec) {
+  const Length& range = *spec.range;
+  return spec.calendar->from_local(
+      add_months(spec.calendar->to_local(time + range.time) + range.days * kDay, range.months));
 }
 
 // The first instant in [low, high] for which `holds` is true. It must be for `high`.
@@ -81,9 +88,13 @@ Time WindowBounds::leaves(Time instant) const {
   if (!spec_.range) return kNever;
   if (spec_.range == spec_.slide) return enters(enters(instant) + tick_);
   if (!follows_calendar(*spec_.range)) return enters(instant + spec_.range->time);
+  const auto is_gone = [&](Time later) { return calendar_start(boundary_after(later)) > instant; };
+  // A month before 29 March and before 30 March is the same day, so the start can go back and `is_gone` be true more
+  // than once. A row that has left cannot return, so the search keeps to where the row's own range runs out, if it can.
+  const Time due = round_down(one_range_after(instant, spec_), tick_);
+  const Time before = std::max(instant, round_down(due - period(), tick_));
   const Time surely_gone = round_down(instant + longest(*spec_.range) + 2 * kDay, tick_) + tick_;
-  return enters(first_instant(instant, surely_gone, tick_,
-                              [&](Time later) { return calendar_start(boundary_after(later)) > instant; }));
+  return enters(first_instant(is_gone(before) ? instant : before, is_gone(due) ? due : surely_gone, tick_, is_gone));
 }
 
 Time WindowBounds::pane_end(Time instant) const {
