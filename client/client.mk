@@ -7,6 +7,7 @@ $(BUILD)/client/main.o: OPTIMISE = -O0
 $(CLIENT_OBJECTS): FLAGS += $(CLIENT_FLAGS)
 $(CLIENT_OBJECTS): $(EXTENSION).control
 CLIENT_LIBRARIES = -lpqxx -lpq -lsimdjson -pthread
+include client/serve/serve.mk
 
 $(BUILD)/dsms: $(CLIENT_OBJECTS) $(BUILD)/portable.a
 	@$(LINK) -Wl,--as-needed $(CLIENT_LIBRARIES) $(LIBRARIES)
