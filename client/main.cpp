@@ -1,6 +1,7 @@
 // The command line. CLI11 is slow to compile, so no other file includes it.
 
 #include <CLI/CLI.hpp>
+#include <climits>
 #include <functional>
 #include <map>
 #include <memory>
@@ -10,6 +11,11 @@
 #include "client/common/interrupt.hpp"
 #include "client/common/server.hpp"
 #include "client/common/terminal.hpp"
+#include "client/doctor/doctor.hpp"
+#include "client/replay/replay.hpp"
+#include "client/status/metrics.hpp"
+#include "client/tail/tail.hpp"
+#include "client/top/top.hpp"
 
 namespace dsms::client {
 
@@ -70,8 +76,59 @@ class CommandLine {
   std::map<std::string, std::function<int(Server&)>> actions_;
 };
 
+void add_interval(CLI::App& command, double& seconds, const std::string& help) {
+  command.add_option("-i,--interval", seconds, help)
+      ->check(CLI::Range(0.01, 86400.0).description(""))
+      ->type_name("SECONDS")
+      ->capture_default_str();
+}
+
+void describe_tail(CLI::App& command, TailOptions& options) {
+  command.add_option("QUERY", options.query, "A continuous query")->required();
+  command.add_option("--format", options.format, "How rows are printed")
+      ->transform(CLI::IsMember({"table", "csv", "json"}, CLI::ignore_case))
+      ->capture_default_str();
+  CLI::Option* instants =
+      command.add_option("-n,--instants", options.instants, "Start with so many of the last instants")
+          ->check(CLI::Range(0, INT_MAX).description(""))
+          ->capture_default_str();
+  CLI::Option* since =
+      command.add_option("--since", options.since, "Start at a timestamp, or an interval before the last instant")
+          ->excludes(instants);
+  command.add_flag("--all", options.all, "Start with the first row")->excludes(instants, since);
+  command.add_flag("--no-follow", options.no_follow, "End after the rows that are there now");
+  command.add_flag("--no-header", options.no_header, "Leave out the columns' names");
+  command.add_option("--state", options.state_file, "Keep the position in this file, and resume from it")
+      ->type_name("FILE");
+  add_interval(command, options.interval, "Time between looks at a query that does not notify");
+}
+
+void describe_top(CLI::App& command, TopOptions& options) {
+  add_interval(command, options.interval, "Time between updates");
+  command.add_option("-n,--count", options.count, "End after so many updates")
+      ->check(CLI::Range(1, INT_MAX).description(""));
+  command.add_flag("-b,--batch", options.batch, "Print each update below the last");
+}
+
+void describe_replay(CLI::App& command, ReplayOptions& options) {
+  command.add_option("STREAM", options.stream, "A packet stream")->required();
+  command.add_option("PATH", options.path, "A file on the server, or a glob in quotes")->required();
+  command.add_option("--filter", options.filter, "Take only the packets that match, as in tcpdump");
+  command.add_option("--speed", options.speed, "So many times real time, instead of flat out");
+  command.add_flag("--no-finish", options.no_finish, "Leave the stream open for more");
+  command.add_flag("-q,--quiet", options.quiet, "Show neither progress nor the count");
+}
+
+template <typename Options>
+void no_arguments(CLI::App& /*command*/, Options& /*options*/) {}
+
 int run_command(int argc, char** argv) {
   CommandLine commands;
+  commands.add("tail", "Follow a query's output", describe_tail);
+  commands.add("top", "Watch streams, queries and sources", describe_top);
+  commands.add("replay", "Have the server read its capture files into a stream", describe_replay);
+  commands.add("metrics", "Print the status in Prometheus's format", no_arguments<MetricsOptions>);
+  commands.add("doctor", "Check the installation, and say how to mend it", no_arguments<DoctorOptions>);
   return commands.execute(argc, argv);
 }
 
