@@ -13,6 +13,7 @@
 #include "client/common/terminal.hpp"
 #include "client/doctor/doctor.hpp"
 #include "client/replay/replay.hpp"
+#include "client/serve/serve.hpp"
 #include "client/status/metrics.hpp"
 #include "client/tail/tail.hpp"
 #include "client/top/top.hpp"
@@ -122,6 +123,29 @@ void describe_replay(CLI::App& command, ReplayOptions& options) {
 template <typename Options>
 void no_arguments(CLI::App& /*command*/, Options& /*options*/) {}
 
+void describe_serve(CLI::App& command, ServeOptions& options) {
+  command.add_option("--listen", options.address, "Address to listen on")->type_name("ADDRESS")->capture_default_str();
+  command.add_option("--http-port", options.port, "Port to listen on; 0 takes a free one")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->capture_default_str();
+  command.add_option("--allow-host", options.host_names, "A name by which browsers reach this machine")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--token-file", options.token_file, "Holds the token; else DSMS_TOKEN does, or it is random")
+      ->type_name("FILE");
+  CLI::Option* certificate =
+      command.add_option("--tls-cert", options.certificate_file, "Serve HTTPS with this certificate")
+          ->type_name("FILE");
+  CLI::Option* key = command.add_option("--tls-key", options.key_file, "The certificate's key")->type_name("FILE");
+  certificate->needs(key);
+  key->needs(certificate);
+  // The page waits for an answer a little longer than the longest.
+  command.add_option("--timeout", options.statement_seconds, "Longest time for a statement")
+      ->check(CLI::Range(0.1, 25.0).description(""))
+      ->type_name("SECONDS")
+      ->capture_default_str();
+}
+
 int run_command(int argc, char** argv) {
   CommandLine commands;
   commands.add("tail", "Follow a query's output", describe_tail);
@@ -129,6 +153,7 @@ int run_command(int argc, char** argv) {
   commands.add("replay", "Have the server read its capture files into a stream", describe_replay);
   commands.add("metrics", "Print the status in Prometheus's format", no_arguments<MetricsOptions>);
   commands.add("doctor", "Check the installation, and say how to mend it", no_arguments<DoctorOptions>);
+  commands.add("serve", "Show streams, results and plans in a browser", describe_serve);
   return commands.execute(argc, argv);
 }
 
