@@ -122,7 +122,7 @@ dependencies:
 	@regress/install_packages
 
 test:
-	@regress/install_packages
+	@regress/install_packages chromium chromium-driver openssl python3-selenium
 	@MAKE='$(MAKE)' regress/run $(TESTS)
 
 demo:
