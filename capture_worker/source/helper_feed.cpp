@@ -21,6 +21,8 @@ namespace dsms::capture {
 namespace {
 
 constexpr int kStartTimeoutMilliseconds = 10000;
+constexpr const char* kAmbientRemedy =
+    "Add AmbientCapabilities=CAP_NET_RAW to the server's service and restart it. It then opens devices itself.";
 
 std::string shell_word(const std::string& text) {
   const auto is_plain = [](uint8_t letter) {
@@ -63,14 +65,12 @@ std::optional<Obstacle> helper_obstacle(const std::string& program) {
                     "Run: sudo setcap cap_net_raw=ep " + shell_word(program)};
   }
   if (struct statvfs mount{}; statvfs(program.c_str(), &mount) == 0 && (mount.f_flag & ST_NOSUID) != 0) {
-    return Obstacle{
-        fmt::format("capture program \"{}\" is on a file system that ignores capabilities", program),
-        fmt::format("Run: sudo mount -o remount,suid \"$(findmnt -no TARGET -T {})\"", shell_word(program))};
+    return Obstacle{fmt::format("capture program \"{}\" is on a file system that ignores capabilities", program),
+                    kAmbientRemedy};
   }
   if (prctl(PR_CAPBSET_READ, CAP_NET_RAW, 0, 0, 0) == 0) return unable_to_run(EPERM);
   if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1) {
-    return Obstacle{"the server's programs may not gain capabilities",
-                    "Turn off NoNewPrivileges for the server's service, or no-new-privileges for its container."};
+    return Obstacle{"the server's programs may not gain capabilities", kAmbientRemedy};
   }
   return std::nullopt;
 }

@@ -1,4 +1,4 @@
-# Scrapes `dsms serve`. One such program shows one database, with its role's rights.
+# Scrapes `dsms serve --token-file dsms_token`. One such program shows one database, with its role's rights.
 scrape_configs:
   - job_name: stream_dsms
     scrape_interval: 15s
