@@ -31,6 +31,15 @@ SELECT dsms.start_feed('sales', 'strangers');
 SELECT dsms.start_feed('sales', 'misfits');
 SELECT dsms.start_feed('sales', 'sales');
 
+-- A feed runs as the table's owner, so no one else may make its trigger.
+CREATE ROLE regress_writer;
+GRANT ALL ON orders, sales TO regress_writer;
+SET SESSION AUTHORIZATION regress_writer;
+CREATE CONSTRAINT TRIGGER mine AFTER INSERT ON orders FROM sales FOR EACH ROW EXECUTE FUNCTION dsms.feed_row();
+RESET SESSION AUTHORIZATION;
+DROP OWNED BY regress_writer;
+DROP ROLE regress_writer;
+
 -- A feed goes with its stream.
 SELECT dsms.start_feed('sales', 'orders') \gset
 SELECT dsms.drop_stream('sales', cascade => true) \gset

@@ -152,6 +152,8 @@ SET client_min_messages = warning;
 SELECT dsms.drop_hierarchy('site', cascade => true) \gset
 SELECT count(*) FROM queries;
 DROP TABLE models CASCADE;
+SELECT dsms.create_hierarchy('plain', 'sensors', 'id', 'locations', '{sensor}') \gset
+DROP VIEW plain;
 SELECT count(*) FROM pg_class WHERE relname LIKE '%punctuations';
 DROP OWNED BY regress_analyst;
 DROP ROLE regress_analyst;

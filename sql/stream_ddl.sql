@@ -40,6 +40,14 @@ CREATE FOREIGN TABLE bare (v int) SERVER dsms_streams;
 SELECT dsms.create_packet_stream('packets') \gset
 ALTER FOREIGN TABLE packets ADD note text;
 ALTER FOREIGN TABLE packets DROP ttl;
+SELECT dsms.alter_stream('packets', on_late => 'error');
+SELECT dsms.create_stream('arrivals', 'at timestamptz') \gset
+ALTER FOREIGN TABLE arrivals OPTIONS (SET kind 'event_time');
+ALTER FOREIGN TABLE arrivals OPTIONS (SET time_column 'at');
+ALTER FOREIGN TABLE arrivals ALTER ts DROP EXPRESSION;
+DROP FOREIGN TABLE arrivals;
+CREATE FOREIGN TABLE kindless (ts timestamptz) SERVER dsms_streams OPTIONS (time_column 'ts');
+CREATE SERVER second FOREIGN DATA WRAPPER dsms_streams;
 \set VERBOSITY default
 
 -- A drop that fails half-way loses nothing.

@@ -34,6 +34,15 @@ SELECT count(*) FROM joined;
 SELECT dsms.sync() \gset
 COMMIT;
 
+-- A long tick on the wall clock holds no caller up, and the short ones are still waited out.
+SELECT dsms.create_stream('arrivals', 'v int') \gset
+SELECT dsms.register_query('daily', 'SELECT v FROM arrivals', tick => '1 day') \gset
+SELECT dsms.register_query('prompt', 'SELECT v FROM arrivals', tick => '10 ms') \gset
+INSERT INTO arrivals VALUES (1) RETURNING v, ts;
+SET statement_timeout = '1 min';
+SELECT dsms.sync() \gset
+SELECT v FROM prompt;
+
 -- The worker cannot wait for itself.
 CREATE FUNCTION call_sync() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM dsms.sync(); RETURN NULL; END';
 CREATE TRIGGER call_sync AFTER INSERT ON joined EXECUTE FUNCTION call_sync();

@@ -2,4 +2,3 @@
 
 CREATE SCHEMA dsms;
 COMMENT ON SCHEMA dsms IS 'streams and continuous queries: the functions and status views of stream_dsms';
-GRANT USAGE ON SCHEMA dsms TO PUBLIC;

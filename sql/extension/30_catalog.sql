@@ -84,6 +84,7 @@ ALTER TABLE dsms.checkpoint ALTER data SET STORAGE EXTERNAL;
 
 CREATE TABLE dsms.epoch_log (
   number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  format integer NOT NULL,
   data bytea NOT NULL
 );
 COMMENT ON TABLE dsms.epoch_log IS 'the worker''s transactions since the last checkpoint, which recovery runs again';
@@ -95,6 +96,7 @@ CREATE TABLE dsms.archive (
   clock timestamptz,
   earliest timestamptz NOT NULL,
   latest timestamptz NOT NULL,
+  format integer NOT NULL,
   data bytea NOT NULL,
   PRIMARY KEY (relation, end_row)
 );

@@ -4,7 +4,7 @@ CREATE FUNCTION dsms.stream_handler() RETURNS fdw_handler
 COMMENT ON FUNCTION dsms.stream_handler IS 'the callbacks of streams';
 
 CREATE FUNCTION dsms.stream_validator(text[], oid) RETURNS void
-  AS 'MODULE_PATHNAME', 'dsms_stream_validator' LANGUAGE c;
+  AS 'MODULE_PATHNAME', 'dsms_stream_validator' LANGUAGE c STRICT;
 COMMENT ON FUNCTION dsms.stream_validator IS 'checks the options of a stream';
 
 CREATE FOREIGN DATA WRAPPER dsms_streams HANDLER dsms.stream_handler VALIDATOR dsms.stream_validator;

@@ -16,7 +16,6 @@ COMMENT ON FUNCTION dsms.stop_following IS 'undoes start_following';
 CREATE FUNCTION dsms.start_capture(stream text, device text, filter text = NULL) RETURNS void
   AS 'MODULE_PATHNAME', 'dsms_start_capture' LANGUAGE c;
 COMMENT ON FUNCTION dsms.start_capture IS 'captures from a network device into a packet stream';
-REVOKE ALL ON FUNCTION dsms.start_capture FROM PUBLIC;
 
 CREATE FUNCTION dsms.stop_capture(stream text, device text = NULL) RETURNS void
   AS 'MODULE_PATHNAME', 'dsms_stop_capture' LANGUAGE c;

@@ -38,6 +38,9 @@ BEGIN
   EXECUTE format('CREATE FOREIGN TABLE dsms.%1$s_commands (command text, result text) SERVER %2$I '
                  'OPTIONS (schema_name ''dsms'', table_name ''commands''); CREATE VIEW dsms.%1$s AS TABLE dsms.%1$s_commands',
                  node.link, server);
+  PERFORM dsms_cluster.keep_private('TABLE', format('dsms.%s', name), relacl)
+  FROM unnest(ARRAY[node.link, node.link || '_commands']::text[]) name
+  JOIN pg_class c ON c.oid = format('dsms.%s', name)::regclass;
   PERFORM dsms_cluster.make_publication();
   PERFORM dsms_cluster.on_node(node, format('dsms_cluster.become_node(%L, %L, %L)', node.name, node.link, dsms_cluster.text_rules()));
   RETURN node;
@@ -225,5 +228,3 @@ CREATE VIEW dsms.nodes AS
   FROM dsms.node_catalog n LEFT JOIN pg_catalog.pg_stat_subscription ON subname = link LEFT JOIN dsms.node_traffic() t USING (name);
 COMMENT ON VIEW dsms.nodes IS 'a coordinator''s nodes';
 GRANT SELECT ON dsms.nodes TO PUBLIC;
-
-REVOKE ALL ON ROUTINE dsms.add_node, dsms.remove_node, dsms.spread_stream, dsms.set_patience, dsms.leave_coordinator FROM PUBLIC;

@@ -10,6 +10,7 @@
 #include "plan/plan.hpp"
 #include "runtime/cluster/layout.hpp"
 #include "runtime/cluster/shipment.hpp"
+#include "runtime/format.hpp"
 #include "runtime/input/writer.hpp"
 
 extern "C" {
@@ -196,10 +197,7 @@ DSMS_FUNCTION(log_join) { log_news(call, {NodeNews::Kind::kJoin, "", 0, call.opt
 DSMS_FUNCTION(log_leave) { log_news(call, {NodeNews::Kind::kLeave, ""}); }
 
 DSMS_FUNCTION(log_shipment) {
-  if (const int format = DatumGetInt32(argument(call, 3)); format != runtime::kShipmentFormat) {
-    throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, fmt::format("a node has sent results in format {}", format))
-        .hint("Install the same version of stream_dsms on the coordinator and its nodes.");
-  }
+  runtime::check_format(DatumGetInt32(argument(call, 3)), "a shipment from a node");
   log_news(call, {NodeNews::Kind::kShipment, "", 0, {}, pg::text_of(argument(call, 4))});
 }
 

@@ -52,10 +52,8 @@ void make_way_for(const Node* statement) {
   const char* name = database_to_vacate(statement);
   if (name == nullptr || RecoveryInProgress()) return;
   const bool is_copied = IsA(statement, CreatedbStmt);
-  Oid database = InvalidOid;
-  pg::system_sql(kPermittedDatabase, {name, GetUserId(), is_copied},
-                 [&](const pg::Row& row) { database = DatumGetObjectId(row[0]); });
-  if (database != InvalidOid) runtime::vacate_database(database, is_copied);
+  for (const Oid database : pg::system_oids(kPermittedDatabase, {name, GetUserId(), is_copied}))
+    runtime::vacate_database(database, is_copied);
 }
 
 void unsubscribe_own_tables() {

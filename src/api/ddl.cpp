@@ -5,16 +5,19 @@
 #include "api/cluster.hpp"
 #include "api/databases.hpp"
 #include "api/hierarchies.hpp"
+#include "api/names.hpp"
 #include "api/output_tables.hpp"
 #include "api/registration.hpp"
+#include "api/stream_ddl.hpp"
+#include "api/table_triggers.hpp"
 #include "pg/guard.hpp"
 #include "pg/identity.hpp"
 #include "pg/sql.hpp"
+#include "pg/sql_version.hpp"
 #include "runtime/input/following.hpp"
 #include "runtime/input/writer.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/shared/control.hpp"
-#include "runtime/worker/packets.hpp"
 
 extern "C" {
 #include <access/xact.h>
@@ -25,10 +28,9 @@ extern "C" {
 #include <catalog/pg_foreign_table_d.h>
 #include <catalog/pg_inherits.h>
 #include <catalog/pg_trigger_d.h>
-#include <commands/defrem.h>
 #include <commands/extension.h>
-#include <foreign/foreign.h>
 #include <miscadmin.h>
+#include <parser/parse_func.h>
 #include <tcop/utility.h>
 #include <utils/lsyscache.h>
 }
@@ -52,7 +54,7 @@ Changes changes;
 
 // These take effect at commit.
 bool has_made_database = false;
-bool has_dropped_extension = false;
+bool has_changed_extension = false;
 
 void on_access(ObjectAccessType access, Oid catalog, Oid object, int column, void* argument) {
   if (next_access_hook != nullptr) next_access_hook(access, catalog, object, column, argument);
@@ -77,33 +79,6 @@ void on_access(ObjectAccessType access, Oid catalog, Oid object, int column, voi
   });
 }
 
-Oid relation_of(const RangeVar* name) {
-  return pg::call(RangeVarGetRelidExtended, name, NoLock, RVR_MISSING_OK, nullptr, nullptr);
-}
-
-void check_stream(const pg::StreamEntry& stream) {
-  if (stream.kind != pg::StreamKind::kPackets) return;
-  int number = 0;
-  bool is_intact = stream.time_column == 1;
-  for (const Oid type : runtime::packet_types()) is_intact &= pg::call(get_atttype, stream.relation, ++number) == type;
-  if (is_intact && pg::call(get_atttype, stream.relation, number + 1) == InvalidOid) return;
-  throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION, "the columns of a packet stream are fixed")
-      .hint("Compute other columns in a view, with dsms.create_view().");
-}
-
-// A stream's options have the name of its time column.
-void follow_rename(const RenameStmt& rename) {
-  if (rename.renameType != OBJECT_COLUMN) return;
-  const Oid relation = relation_of(rename.relation);
-  if (!pg::is_stream(relation)) return;
-  for (DefElem* option : pg::Elements<DefElem>(pg::call(GetForeignTable, relation)->options)) {
-    if (strcmp(option->defname, "time_column") != 0 || strcmp(pg::call(defGetString, option), rename.subname) != 0)
-      continue;
-    pg::user_sql(fmt::format("ALTER FOREIGN TABLE {} OPTIONS (SET time_column {})", pg::qualified_name(relation),
-                             pg::literal(rename.newname)));
-  }
-}
-
 void clean_up(std::vector<Oid> dropped) {
   // A statement that failed, and was rolled back to a savepoint, leaves its drops in the list.
   std::erase_if(dropped, [](Oid relation) { return pg::owner_of(relation) != InvalidOid; });
@@ -111,6 +86,7 @@ void clean_up(std::vector<Oid> dropped) {
     pg::system_sql(fmt::format("DELETE FROM dsms.{} WHERE relation = ANY ($1)", table), {dropped});
   }
   forget_spread_streams(dropped);
+  drop_stray_punctuations();
 }
 
 // Whether it can change what a query computes, or whether its owner may run it.
@@ -144,16 +120,21 @@ bool may_cascade(const Node* statement) {
   return !IsA(statement, DropStmt) || reinterpret_cast<const DropStmt*>(statement)->behavior == DROP_CASCADE;
 }
 
+void after_trigger(const CreateTrigStmt& trigger, bool is_top_level) {
+  const std::string_view function =
+      pg::own_function_name(pg::call(LookupFuncName, trigger.funcname, 0, nullptr, false));
+  if (function == "registration") read_registration(trigger, is_top_level);
+  if (function == "feed_row") check_may_feed(relation_of(trigger.relation));
+}
+
 void after_ddl(const Node* statement, const Changes& done, bool is_top_level) {
   pg::call(CommandCounterIncrement);
-  if (IsA(statement, CreateTrigStmt))
-    read_registration(*reinterpret_cast<const CreateTrigStmt*>(statement), is_top_level);
+  if (IsA(statement, CreateTrigStmt)) after_trigger(*reinterpret_cast<const CreateTrigStmt*>(statement), is_top_level);
   // pg_upgrade copies the extension's tables as they were.
   if (IsBinaryUpgrade) return;
   if (IsA(statement, RenameStmt)) follow_rename(*reinterpret_cast<const RenameStmt*>(statement));
   if (!done.dropped.empty() || done.dropped_trigger) forget_dropped_queries(may_cascade(statement));
   if (!done.dropped.empty()) clean_up(done.dropped);
-  if (!done.dropped.empty() && may_cascade(statement)) drop_stray_punctuations();
 
   bool is_news = done.dropped_stream;
   for (const Oid relation : done.altered) {
@@ -182,6 +163,10 @@ void after_statement(const Node* statement, bool is_top_level) {
   const Changes done = std::exchange(changes, {});
   has_made_database |= IsA(statement, CreatedbStmt);
   if (IsA(statement, CreateSubscriptionStmt) || IsA(statement, AlterSubscriptionStmt)) unsubscribe_own_tables();
+  if (IsA(statement, AlterExtensionStmt) && pg::is_installed()) {
+    pg::announce_new_version();
+    has_changed_extension = true;
+  }
   if (IsA(statement, TransactionStmt)) {
     const bool commits = reinterpret_cast<const TransactionStmt*>(statement)->kind == TRANS_STMT_COMMIT_PREPARED;
     if (commits && pg::is_installed()) runtime::wake_worker();
@@ -194,7 +179,7 @@ void after_statement(const Node* statement, bool is_top_level) {
   if (pg::is_installed()) {
     after_ddl(statement, done, is_top_level);
   } else {
-    has_dropped_extension |= done.dropped_stream;
+    has_changed_extension |= done.dropped_stream;
   }
 }
 
@@ -209,6 +194,7 @@ void on_utility(PlannedStmt* plan, const char* text, bool read_only_tree, Proces
     pg::entry([&] {
       refuse_drop_while_linked(statement);
       make_way_for(statement);
+      if (IsA(statement, AlterTableStmt)) refuse_fixed_options(*reinterpret_cast<const AlterTableStmt*>(statement));
     });
   }
   (next_utility_hook != nullptr ? next_utility_hook : standard_ProcessUtility)(
@@ -220,7 +206,7 @@ void on_transaction(XactEvent event, void* /*argument*/) {
   changes = {};
   if (event != XACT_EVENT_COMMIT) return;
   if (std::exchange(has_made_database, false)) runtime::look_for_new_databases();
-  if (std::exchange(has_dropped_extension, false)) runtime::wake_worker();
+  if (std::exchange(has_changed_extension, false)) runtime::wake_worker();
 }
 
 }  // namespace

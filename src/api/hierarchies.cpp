@@ -31,11 +31,13 @@ constexpr const char* kUniqueIndexes = R"(
   SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
   WHERE indrelid = $1 AND attname = $2 AND indisunique AND indisvalid AND indnkeyatts = 1 AND indpred IS NULL)";
 
+// A restore with --clean drops the key first, and expects to find the table after the view has gone.
 constexpr const char* kStrayPunctuations = R"(
   SELECT DISTINCT conrelid FROM pg_depend tie JOIN pg_constraint c ON tie.classid = c.tableoid AND tie.objid = c.oid
   WHERE tie.refclassid = 'pg_proc'::regclass AND tie.refobjid = 'dsms.hierarchy_of'::regproc
     AND conname = 'of_a_hierarchy' AND conrelid <> 0
-    AND NOT EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = conrelid
+      AND EXISTS (SELECT FROM pg_index WHERE indrelid = conrelid AND indisprimary)
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = conrelid
                       AND deptype = 'n' AND objid <> c.oid))";
 
 cql::Column column_named(Oid relation, const std::string& text) {
@@ -160,9 +162,7 @@ cql::Hierarchy hierarchy_at(Oid view, const std::string& name) {
 }
 
 void drop_stray_punctuations() {
-  std::vector<Oid> tables;
-  pg::system_sql(kStrayPunctuations, {}, [&](const pg::Row& row) { tables.push_back(DatumGetObjectId(row[0])); });
-  for (const Oid table : tables) {
+  for (const Oid table : pg::system_oids(kStrayPunctuations)) {
     if (!owns(table)) continue;
     const ObjectAddress address{RelationRelationId, table, 0};
     pg::call(performDeletion, &address, DROP_RESTRICT, 0);

@@ -72,6 +72,10 @@ Oid find_relation(const std::string& text) {
   return pg::call(RangeVarGetRelidExtended, parse_name(text), AccessShareLock, RVR_MISSING_OK, nullptr, nullptr);
 }
 
+Oid relation_of(const RangeVar* name) {
+  return pg::call(RangeVarGetRelidExtended, name, NoLock, RVR_MISSING_OK, nullptr, nullptr);
+}
+
 bool owns(Oid relation) {
   const Oid owner = pg::owner_of(relation);
   return owner != InvalidOid && pg::call(has_privs_of_role, GetUserId(), owner);

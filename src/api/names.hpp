@@ -7,6 +7,8 @@ extern "C" {
 #include <storage/lockdefs.h>
 }
 
+struct RangeVar;
+
 namespace dsms::api {
 
 struct NewName {
@@ -28,6 +30,9 @@ pg::QueryEntry owned_query(const std::string& name, LOCKMODE lock);
 
 // InvalidOid if the text is not a name, or nothing has it.
 Oid find_relation(const std::string& text);
+
+// The same for a name in a statement. It takes no lock.
+Oid relation_of(const RangeVar* name);
 
 bool owns(Oid relation);
 // The user owns it, or may read some column of it.

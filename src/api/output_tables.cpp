@@ -107,12 +107,9 @@ void check_output_table(const pg::QueryEntry& query) {
 }
 
 void release_output_table(Oid table) {
-  std::vector<ObjectAddress> triggers;
-  pg::system_sql("SELECT oid FROM pg_trigger WHERE tgrelid = $1 AND tgfoid = 'dsms.refuse_write'::regproc", {table},
-                 [&](const pg::Row& row) {
-                   triggers.push_back({TriggerRelationId, DatumGetObjectId(row[0]), 0});
-                 });
-  for (const ObjectAddress& trigger : triggers) {
+  for (const Oid id : pg::system_oids(
+           "SELECT oid FROM pg_trigger WHERE tgrelid = $1 AND tgfoid = 'dsms.refuse_write'::regproc", {table})) {
+    const ObjectAddress trigger{TriggerRelationId, id, 0};
     pg::call(performDeletion, &trigger, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
     pg::call(CommandCounterIncrement);
   }

@@ -54,15 +54,9 @@ constexpr const char* kEnrol = R"(
   ON CONFLICT (output) DO UPDATE SET (definition, is_stream, tick, settings, inputs, keep, notify, paused, overload) =
     ($3, $4, $5, $6, $7, $8, $9, $10, $11))";
 
-std::vector<Oid> relations_from(const std::string& statement, const std::vector<pg::Value>& arguments = {}) {
-  std::vector<Oid> relations;
-  pg::system_sql(statement, arguments, [&](const pg::Row& row) { relations.push_back(DatumGetObjectId(row[0])); });
-  return relations;
-}
-
 // The streams, queries and tables under a view.
 std::vector<Oid> inputs_of(Oid view) {
-  return relations_from(fmt::format("{} WHERE relkind IN ('r', 'p', 'f') ORDER BY 1", kUnderView), {view});
+  return pg::system_oids(fmt::format("{} WHERE relkind IN ('r', 'p', 'f') ORDER BY 1", kUnderView), {view});
 }
 
 // It may have been renamed.
@@ -162,10 +156,9 @@ void write_registration(const pg::QueryEntry& query) {
 }
 
 void read_registration(const CreateTrigStmt& trigger, bool is_restore) {
-  if (strcmp(pg::call(NameListToString, trigger.funcname), "dsms.registration") != 0) return;
   pg::QueryEntry query;
-  query.definition = pg::call(RangeVarGetRelidExtended, trigger.relation, NoLock, 0, nullptr, nullptr);
-  const std::vector<Oid> outputs = relations_from(kRegisteredTables, {query.definition});
+  query.definition = relation_of(trigger.relation);
+  const std::vector<Oid> outputs = pg::system_oids(kRegisteredTables, {query.definition});
   if (outputs.size() == 1) query.output = outputs.front();
   // pg_upgrade brings the catalog's row along.
   if (IsBinaryUpgrade) return tie_view_to_table(query);

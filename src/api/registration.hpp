@@ -12,7 +12,7 @@ namespace dsms::api {
 // Makes or replaces the trigger.
 void write_registration(const pg::QueryEntry& query);
 
-// After any CREATE TRIGGER.
+// After the statement that makes such a trigger.
 void read_registration(const CreateTrigStmt& trigger, bool is_restore);
 
 // Forgets the queries that have lost their table, view or trigger. A query goes with the view of one that it reads.

@@ -5,6 +5,7 @@
 #include "api/sketch_readers.hpp"
 #include "engine/data/archive.hpp"
 #include "pg/memory_context.hpp"
+#include "runtime/serial.hpp"
 
 namespace dsms::api {
 
@@ -142,11 +143,7 @@ DSMS_SKETCH_FUNCTION(sketch_combine) {
   state.sketch.check();
 }
 
-DSMS_FUNCTION(sketch_serialise) {
-  std::string bytes;
-  engine::Archive{&bytes}(*state_in(call, 0));
-  call.set_result(pg::AsBytes{bytes});
-}
+DSMS_FUNCTION(sketch_serialise) { call.set_result(pg::AsBytes{runtime::serialise(*state_in(call, 0))}); }
 
 DSMS_FUNCTION(sketch_deserialise) {
   auto* state = pg::make_in<AggregateState>(CurrentMemoryContext);

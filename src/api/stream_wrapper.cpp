@@ -5,9 +5,11 @@
 
 extern "C" {
 #include <access/reloptions.h>
+#include <catalog/pg_foreign_server_d.h>
 #include <catalog/pg_foreign_table_d.h>
 #include <commands/defrem.h>
 #include <foreign/fdwapi.h>
+#include <miscadmin.h>
 }
 
 namespace dsms::api {
@@ -20,9 +22,15 @@ DSMS_FUNCTION(stream_handler) {
 }
 
 DSMS_FUNCTION(stream_validator) {
+  const Oid catalog = DatumGetObjectId(call.info()->args[1].value);
+  // Its tables would take rows, but be no streams.
+  if (catalog == ForeignServerRelationId && pg::is_installed() && !IsBinaryUpgrade) {
+    throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, "streams have only the server dsms_streams, which has no options")
+        .hint("Make streams with dsms.create_stream().");
+  }
   pg::StreamEntry stream;
   for (DefElem* option : pg::Elements<DefElem>(pg::call(untransformRelOptions, call.info()->args[0].value))) {
-    if (DatumGetObjectId(call.info()->args[1].value) != ForeignTableRelationId) {
+    if (catalog != ForeignTableRelationId) {
       throw pg::Error(ERRCODE_FDW_INVALID_OPTION_NAME, fmt::format("invalid option \"{}\"", option->defname));
     }
     stream.set_option(option->defname, pg::call(defGetString, option));

@@ -110,8 +110,13 @@ DSMS_FUNCTION(create_packet_stream) {
 }
 
 DSMS_FUNCTION(alter_stream) {
-  const Oid stream = owned_stream(call.text("name"), AccessExclusiveLock).relation;
+  const pg::StreamEntry entry = owned_stream(call.text("name"), AccessExclusiveLock);
+  const Oid stream = entry.relation;
   const Options given = given_options(call);
+  if (entry.kind == pg::StreamKind::kPackets && call.optional_text("on_late").value_or("admit") != "admit") {
+    throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, "cannot change the on_late of a packet stream")
+        .detail("Packets are admitted up to a minute late, and set aside beyond that.");
+  }
   const std::vector<std::string> cleared = call.texts("clear");
   for (const std::string& option : cleared) {
     if (option == "idle_timeout" || option == "archive") continue;

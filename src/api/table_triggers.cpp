@@ -1,4 +1,6 @@
 // Triggers on users' tables: one follows a table that queries read, and one feeds a stream with a table's new rows.
+#include "api/table_triggers.hpp"
+
 #include "api/call.hpp"
 #include "api/names.hpp"
 #include "pg/identity.hpp"
@@ -78,6 +80,12 @@ std::vector<std::string> feeding_triggers(Oid stream, Oid table) {
 }
 
 }  // namespace
+
+void check_may_feed(Oid table) {
+  if (owns(table)) return;
+  throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                  fmt::format("must be owner of table {} to have it feed a stream", pg::name_of(table)));
+}
 
 DSMS_FUNCTION(log_table_change) {
   // Users could otherwise pass off their own table's rows as another's.

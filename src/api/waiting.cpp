@@ -36,9 +36,8 @@ constexpr const char* kBlockingLocks = R"(
 bool has_worker() { return !RecoveryInProgress() && !runtime::is_query_worker() && pg::has_streams(); }
 
 std::optional<Oid> blocking_lock() {
-  std::optional<Oid> locked;
-  pg::system_sql(kBlockingLocks, {}, [&](const pg::Row& row) { locked = DatumGetObjectId(row[0]); });
-  return locked;
+  const std::vector<Oid> locked = pg::system_oids(kBlockingLocks);
+  return locked.empty() ? std::nullopt : std::optional(locked.front());
 }
 
 runtime::Status published_status() {

@@ -24,11 +24,7 @@ using ConstraintKind = engine::ExpiryRule::Kind;
 const FuncExpr* declaration_in(const Node* check) {
   const auto* either = DSMS_NODE_IF(BoolExpr, check);
   const auto* call = either != nullptr ? DSMS_NODE_IF(FuncExpr, llast(either->args)) : nullptr;
-  const bool is_ours = call != nullptr && pg::call([&] {
-                         return get_func_namespace(call->funcid) == get_namespace_oid(kSchema, false) &&
-                                strcmp(get_func_name(call->funcid), "declaration") == 0;
-                       });
-  return is_ours ? call : nullptr;
+  return call != nullptr && pg::own_function_name(call->funcid) == "declaration" ? call : nullptr;
 }
 
 // Nothing for any other CHECK constraint, and for one that was written by hand and makes no sense.

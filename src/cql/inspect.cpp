@@ -202,7 +202,7 @@ class Inspector {
     if (function == F_SESSION_USER || (function < FirstNormalObjectId && name == "system_user"))
       throw origin.at(location_of(call), reads_session_user());
     if (is_clock(function, name)) throw origin.at(location_of(call), reads_clock(name + "()"));
-    if (name == "first_seen" && pg::call(get_func_namespace, function) == pg::call(get_namespace_oid, kSchema, false))
+    if (pg::own_function_name(function) == "first_seen")
       throw origin.at(location_of(call), unsupported("dsms.first_seen()", "Write [DISTINCT a, b] after the stream."));
     if (pg::call(func_volatile, function) == PROVOLATILE_VOLATILE) {
       throw origin.at(location_of(call),

@@ -1,14 +1,12 @@
 #include "cql/markers.hpp"
+#include "pg/catalog.hpp"
 
 #include <map>
 #include <string_view>
 
 extern "C" {
-#include <access/transam.h>
-#include <catalog/namespace.h>
 #include <catalog/pg_type.h>
 #include <nodes/makefuncs.h>
-#include <parser/parse_func.h>
 #include <utils/lsyscache.h>
 }
 
@@ -62,11 +60,8 @@ Marker marker_of(const Node* node) {
                                                              {"window_complete", Marker::kWindowComplete},
                                                              {"longest_prefix", Marker::kLongestPrefix}};
   const auto* call = DSMS_NODE_IF(FuncExpr, node);
-  if (call == nullptr || call->funcid < FirstNormalObjectId) return Marker::kNone;
-  const char* name = pg::call([&] {
-    return get_func_namespace(call->funcid) == get_namespace_oid(kSchema, false) ? get_func_name(call->funcid) : "";
-  });
-  const auto found = markers.find(name);
+  if (call == nullptr) return Marker::kNone;
+  const auto found = markers.find(pg::own_function_name(call->funcid));
   return found == markers.end() ? Marker::kNone : found->second;
 }
 
@@ -122,11 +117,10 @@ Var* instant_source(const Node* node) {
 }
 
 Node* make_instant(Var* stream) {
+  const Oid marker = pg::own_function(kInstantMarker);
   return pg::call([&] {
-    const Oid argument = ANYOID;
-    List* name = lappend(lappend(NIL, makeString(pstrdup(kSchema))), makeString(pstrdup(kInstantMarker)));
-    FuncExpr* call = makeFuncExpr(LookupFuncName(name, 1, &argument, false), TIMESTAMPTZOID, lappend(NIL, stream),
-                                  InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+    FuncExpr* call =
+        makeFuncExpr(marker, TIMESTAMPTZOID, lappend(NIL, stream), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
     call->location = stream->location;
     return as_node(call);
   });

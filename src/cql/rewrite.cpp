@@ -21,52 +21,53 @@ class Rewriter {
     while (index < end) {
       if (std::exchange(at_item, false)) {
         index = from_item(index);
-      } else if (is_keyword(index, {"select"}) && has_operator_on_list(index)) {
+      } else if (tokens_.is_keyword(index, {"select"}) && has_operator_on_list(index)) {
         index = select_with_operator(index, select_end(index, end, after_set_operator));
-      } else if (is_keyword(index, {"select"}) && starts_level_select(tokens_, index)) {
+      } else if (tokens_.is_keyword(index, {"select"}) && starts_level_select(tokens_, index)) {
         index = select_with_levels({index, select_end(index, end, after_set_operator)});
       } else {
-        if (is_keyword(index, {"select"})) in_select = true;
+        if (tokens_.is_keyword(index, {"select"})) in_select = true;
         if (is_set_operator(index)) after_set_operator = true;
         if (ends_from(index)) in_from = false;
         if (in_select && starts_from(index)) in_from = at_item = true;
-        if (in_from && (tokens_[index].is(",") || is_keyword(index, {"join"}))) at_item = true;
+        if (in_from && (tokens_[index].is(",") || tokens_.is_keyword(index, {"join"}))) at_item = true;
         index = element(index);
       }
     }
   }
 
  private:
-  // After a dot or AS, even a reserved word is only a name.
-  bool is_keyword(size_t index, std::initializer_list<std::string_view> words) const {
-    return tokens_[index].is_any(words) && (index == 0 || !tokens_[index - 1].is_any({".", "as"}));
+  bool is_set_operator(size_t index) const { return tokens_.is_keyword(index, {"union", "intersect", "except"}); }
+  bool starts_ending(size_t index) const {
+    return tokens_.is_keyword(index, {"order", "limit", "offset", "fetch", "for"});
   }
-  bool is_set_operator(size_t index) const { return is_keyword(index, {"union", "intersect", "except"}); }
-  bool starts_ending(size_t index) const { return is_keyword(index, {"order", "limit", "offset", "fetch", "for"}); }
-  bool starts_from(size_t index) const { return is_keyword(index, {"from"}) && !tokens_[index - 1].is("distinct"); }
+  bool starts_from(size_t index) const {
+    return tokens_.is_keyword(index, {"from"}) && !tokens_[index - 1].is("distinct");
+  }
   bool ends_from(size_t index) const {
-    return is_set_operator(index) || starts_ending(index) || is_keyword(index, {"where", "group", "having", "window"});
+    return is_set_operator(index) || starts_ending(index) ||
+           tokens_.is_keyword(index, {"where", "group", "having", "window"});
   }
   bool is_operator_call(size_t index) const {
     return tokens_[index].is_any({"istream", "dstream", "rstream"}) && tokens_[index + 1].is("(") &&
            (index == 0 || !tokens_[index - 1].is("."));
   }
   bool is_wtime(size_t index) const {
-    return is_keyword(index, {"wtime"}) && tokens_[index + 1].is("(") && tokens_[index + 2].is("*") &&
+    return tokens_.is_keyword(index, {"wtime"}) && tokens_[index + 1].is("(") && tokens_[index + 2].is("*") &&
            tokens_[index + 3].is(")");
   }
-  bool starts_query(size_t index) const { return tokens_[index].is_any({"select", "with", "values", "table"}); }
 
   // A function or a CTE may have an operator's name, but then no query follows it.
   bool is_operator(size_t index) const {
     if (!is_operator_call(index)) return false;
     size_t first = index + 2;
     while (tokens_[first].is("(")) ++first;
-    return starts_query(first) || is_operator(first);
+    return tokens_.starts_query(first) || is_operator(first);
   }
 
-  size_t skip(size_t index) const { return (tokens_[index].opens() ? tokens_[index].partner : index) + 1; }
-  size_t skip_if(size_t index, std::string_view word) const { return tokens_[index].is(word) ? skip(index) : index; }
+  size_t skip_if(size_t index, std::string_view word) const {
+    return tokens_[index].is(word) ? tokens_.after(index) : index;
+  }
 
   size_t element(size_t index) {
     if (const size_t after = hook_ ? hook_(index) : index; after != index) return after;
@@ -78,7 +79,7 @@ class Rewriter {
     }
     if (is_wtime(index)) {
       text_.insert(index, "dsms.wtime()");
-      return skip(index + 1);
+      return tokens_.after(index + 1);
     }
     if (tokens_[index].opens()) return brackets(index, false);
     text_.copy(index);
@@ -101,7 +102,8 @@ class Rewriter {
 
   // After a set operator, ORDER BY and LIMIT belong to the whole.
   size_t select_end(size_t index, size_t end, bool after_set_operator) const {
-    while (index < end && !is_set_operator(index) && !(after_set_operator && starts_ending(index))) index = skip(index);
+    while (index < end && !is_set_operator(index) && !(after_set_operator && starts_ending(index)))
+      index = tokens_.after(index);
     return index;
   }
 
@@ -136,14 +138,14 @@ class Rewriter {
 
   // After a table, a function call, a subquery or a bracketed join.
   size_t source_end(size_t index) const {
-    if (tokens_[index].is("(")) return skip(index);
+    if (tokens_[index].is("(")) return tokens_.after(index);
     if (tokens_[index].kind != Token::Kind::kName) return index;
     return skip_if(skip_if(tokens_.after_name(index), "("), "*");
   }
 
   // After a window, and the samples on either side of it.
   size_t after_squares(size_t index) const {
-    while (tokens_[index].is("[")) index = skip(index);
+    while (tokens_[index].is("[")) index = tokens_.after(index);
     return index;
   }
 
@@ -154,30 +156,26 @@ class Rewriter {
 
   void plain_source(size_t source) {
     if (tokens_[source].is("(")) {
-      brackets(source, !starts_query(source + 1));
+      brackets(source, !tokens_.starts_query(source + 1));
     } else {
       sequence(source, source_end(source), false);
     }
   }
 
-  bool is_sample(size_t open) const {
-    return tokens_[open].is("[") && tokens_[open + 1].is_any({"sample", "distinct"});
-  }
-
   size_t after_samples(size_t index) const {
-    while (is_sample(index)) index = skip(index);
+    while (tokens_.starts_sample(index)) index = tokens_.after(index);
     return index;
   }
 
   // Each window or sample from `first` on joins what is before it, in brackets of its own.
   void open_squares(size_t start, size_t first) {
-    for (size_t open = first; tokens_[open].is("["); open = skip(open)) text_.insert(start, "(");
+    for (size_t open = first; tokens_[open].is("["); open = tokens_.after(open)) text_.insert(start, "(");
   }
 
   void close_squares(size_t first) {
-    for (size_t open = first; tokens_[open].is("["); open = skip(open)) {
+    for (size_t open = first; tokens_[open].is("["); open = tokens_.after(open)) {
       text_.insert(open, fmt::format("JOIN (SELECT) dsms_window_{} ON", ++windows_));
-      is_sample(open) ? rewrite_sample(text_, open) : rewrite_window(text_, open);
+      tokens_.starts_sample(open) ? rewrite_sample(text_, open) : rewrite_window(text_, open);
       text_.insert(open, ")");
     }
   }
@@ -214,7 +212,7 @@ class Rewriter {
     const size_t clause = pattern_place(after_input);
     const bool has_pattern = starts_pattern_clause(tokens_, clause);
     if (has_pattern && source != start) throw tokens_.syntax_error(start).hint("MATCH_RECOGNIZE cannot take it.");
-    const size_t after_source = has_pattern ? skip(clause + 1) : after_input;
+    const size_t after_source = has_pattern ? tokens_.after(clause + 1) : after_input;
     const size_t alias = after_squares(after_source);
     const size_t after_alias = alias_end(alias);
     const size_t window = alias != after_source ? after_source : after_alias;

@@ -11,17 +11,15 @@
 #include "engine/sketch/hash.hpp"
 #include "engine/sketch/items.hpp"
 #include "engine/sketch/sketch.hpp"
+#include "pg/catalog.hpp"
 #include "pg/fallback.hpp"
 #include "pg/sketch_types.hpp"
 
 extern "C" {
-#include <access/transam.h>
-#include <catalog/namespace.h>
 #include <catalog/pg_collation_d.h>
 #include <catalog/pg_type_d.h>
 #include <nodes/nodeFuncs.h>
 #include <optimizer/optimizer.h>
-#include <parser/parse_func.h>
 #include <utils/lsyscache.h>
 }
 
@@ -56,10 +54,7 @@ constexpr std::array<SketchAggregate, 11> kSketchAggregates = {{
 }};
 
 const SketchAggregate* find_sketch_aggregate(Oid function) {
-  if (function < FirstNormalObjectId ||
-      pg::call(get_func_namespace, function) != pg::call(get_namespace_oid, kSchema, false))
-    return nullptr;
-  const std::string_view name = pg::call(get_func_name, function);
+  const std::string_view name = pg::own_function_name(function);
   const auto* found = std::ranges::find(kSketchAggregates, name, &SketchAggregate::name);
   return found != kSketchAggregates.end() ? found : nullptr;
 }
@@ -156,11 +151,7 @@ class SketchBinder {
     }
     Nodes parameters;
     for (const ExprPtr& value : arguments) parameters.push_back(pg::make_parameter(parameters.size(), value->type.sql));
-    const Oid reader = pg::call([&] {
-      List* name = lappend(lappend(NIL, makeString(pstrdup(kSchema))), makeString(pstrdup(which_.reader)));
-      return LookupFuncName(name, -1, nullptr, false);
-    });
-    return pg::foreign_expr(make_call(reader, parameters), std::move(arguments));
+    return pg::foreign_expr(make_call(pg::own_function(which_.reader), parameters), std::move(arguments));
   }
 
   const Aggref* aggregate_;

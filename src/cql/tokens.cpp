@@ -119,6 +119,20 @@ size_t Tokens::after_name(size_t index) const {
   return index;
 }
 
+std::vector<Span> Tokens::split(Span list) const {
+  std::vector<Span> items;
+  for (size_t index = list.begin, begin = index; index <= list.end; index = after(index)) {
+    if (index < list.end && !(*this)[index].is(",")) continue;
+    if (index == begin) throw syntax_error(index);
+    items.push_back({std::exchange(begin, index + 1), index});
+  }
+  return items;
+}
+
+bool Tokens::is_keyword(size_t index, std::initializer_list<std::string_view> words) const {
+  return (*this)[index].is_any(words) && (index == 0 || !(*this)[index - 1].is_any({".", "as"}));
+}
+
 pg::Error Tokens::error_at(size_t index, int sqlstate, const std::string& message) const {
   return pg::Error(sqlstate, message).cursor(cql_, character_position(cql_, (*this)[index].offset));
 }

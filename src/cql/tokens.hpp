@@ -24,6 +24,14 @@ struct Token {
   bool opens() const { return partner != 0; }
 };
 
+// The tokens from `begin` up to `end`.
+struct Span {
+  size_t begin = 0;
+  size_t end = 0;
+
+  bool empty() const { return begin == end; }
+};
+
 // The tokens of one statement, without its semicolon. Their brackets match.
 class Tokens {
  public:
@@ -34,6 +42,18 @@ class Tokens {
   const Token& operator[](size_t index) const { return tokens_[std::min(index, size())]; }
   // The index after a name, with the names that qualify it.
   size_t after_name(size_t index) const;
+  // The index after a token or, if it opens a bracket, after that closes.
+  size_t after(size_t index) const { return ((*this)[index].opens() ? (*this)[index].partner : index) + 1; }
+  // The parts between the commas. An empty one is a syntax error.
+  std::vector<Span> split(Span list) const;
+
+  // After a dot or AS, even a reserved word is only a name.
+  bool is_keyword(size_t index, std::initializer_list<std::string_view> words) const;
+  bool starts_query(size_t index) const { return (*this)[index].is_any({"select", "with", "values", "table"}); }
+  // [SAMPLE ...] or [DISTINCT ...].
+  bool starts_sample(size_t index) const {
+    return (*this)[index].is("[") && (*this)[index + 1].is_any({"sample", "distinct"});
+  }
 
   pg::Error error_at(size_t index, int sqlstate, const std::string& message) const;
   pg::Error syntax_error(size_t index) const;

@@ -5,6 +5,7 @@
 
 #include "pg/guard.hpp"
 #include "pg/sql.hpp"
+#include "pg/sql_version.hpp"
 
 extern "C" {
 #include <access/reloptions.h>
@@ -15,6 +16,7 @@ extern "C" {
 #include <commands/extension.h>
 #include <foreign/fdwapi.h>
 #include <foreign/foreign.h>
+#include <parser/parse_func.h>
 #include <utils/builtins.h>
 #include <utils/lsyscache.h>
 }
@@ -126,9 +128,23 @@ bool is_installed() {
 }
 
 Oid system_table(const char* name) {
+  check_version();
   const Oid table = call(get_relname_relid, name, call(get_namespace_oid, "dsms", false));
   if (table == InvalidOid) throw Error(ERRCODE_UNDEFINED_TABLE, fmt::format("table dsms.{} is missing", name));
   return table;
+}
+
+std::string_view own_function_name(Oid function) {
+  if (function < FirstNormalObjectId) return "";
+  return call(
+      [&] { return get_func_namespace(function) == get_namespace_oid("dsms", false) ? get_func_name(function) : ""; });
+}
+
+Oid own_function(const char* name) {
+  return call([&] {
+    return LookupFuncName(lappend(lappend(NIL, makeString(pstrdup("dsms"))), makeString(pstrdup(name))), -1, nullptr,
+                          false);
+  });
 }
 
 bool is_stream(Oid relation) {
@@ -138,6 +154,7 @@ bool is_stream(Oid relation) {
 
 std::optional<StreamEntry> find_stream(Oid relation) {
   if (!is_stream(relation)) return std::nullopt;
+  check_version();
   StreamEntry stream = stream_with(relation, call(GetForeignTable, relation)->options);
   stream.time_column = find_time_column(relation, stream.time_column_name);
   return stream;

@@ -62,6 +62,10 @@ struct CaptureEntry {
 bool is_installed();
 // A table of the extension's own.
 Oid system_table(const char* name);
+// Empty unless the function is the extension's.
+std::string_view own_function_name(Oid function);
+// For a name that only one of them has.
+Oid own_function(const char* name);
 
 bool is_stream(Oid relation);
 std::optional<StreamEntry> find_stream(Oid relation);

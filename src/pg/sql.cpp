@@ -4,6 +4,7 @@
 
 #include "pg/guard.hpp"
 #include "pg/identity.hpp"
+#include "pg/sql_version.hpp"
 
 extern "C" {
 #include <access/xact.h>
@@ -62,6 +63,7 @@ bool Row::is_null(int column) const { return heap_attisnull(tuple_, column + 1, 
 
 uint64_t system_sql(const std::string& statement, const std::vector<Value>& arguments, const RowReader& read,
                     SnapshotData* snapshot) {
+  check_version();
   Parameters parameters(arguments);
   uint64_t count = 0;
   run_as_system([&] {
@@ -78,6 +80,12 @@ uint64_t system_sql(const std::string& statement, const std::vector<Value>& argu
     check(call(SPI_finish));
   });
   return count;
+}
+
+std::vector<Oid> system_oids(const std::string& statement, const std::vector<Value>& arguments) {
+  std::vector<Oid> oids;
+  system_sql(statement, arguments, [&](const Row& row) { oids.push_back(DatumGetObjectId(row[0])); });
+  return oids;
 }
 
 uint64_t user_sql(const std::string& statement, const std::vector<Value>& arguments,

@@ -29,6 +29,8 @@ using RowReader = std::function<void(const Row&)>;
 // has been committed, or else what `snapshot` does. Returns the number of rows.
 uint64_t system_sql(const std::string& statement, const std::vector<Value>& arguments = {},
                     const RowReader& read = nullptr, SnapshotData* snapshot = nullptr);
+// The same, for its first column.
+std::vector<Oid> system_oids(const std::string& statement, const std::vector<Value>& arguments = {});
 
 // Runs one statement as the current user. `prepare` is called once SPI is connected. Returns the number of rows.
 uint64_t user_sql(const std::string& statement, const std::vector<Value>& arguments = {},

@@ -31,7 +31,6 @@ namespace {
 using engine::kSecond;
 using engine::Time;
 
-constexpr int kFailuresToReport = 3;
 constexpr engine::Duration kExitPatience = 30 * kSecond;
 
 class Launcher {
@@ -119,7 +118,7 @@ class Launcher {
       return engine::kNever;
     }
     const Time wake = launch(database, worker);
-    if (worker.handle == nullptr && LockedControl()->find(database)->failures >= kFailuresToReport &&
+    if (worker.handle == nullptr && LockedControl()->find(database)->failures >= kMostFailures &&
         !std::exchange(worker.is_reported, true)) {
       pg::report(
           WARNING,
@@ -180,7 +179,7 @@ void vacate_database(Oid database, bool is_copied) {
 bool lacks_worker() {
   const LockedControl locked;
   const WorkerSlot* slot = locked->find(MyDatabaseId);
-  return slot != nullptr && slot->failures >= kFailuresToReport;
+  return slot != nullptr && slot->failures >= kMostFailures;
 }
 
 void look_for_new_databases() {

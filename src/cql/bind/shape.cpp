@@ -19,6 +19,14 @@ const TypeCacheEntry* order_of(const Scope& scope, const SortGroupClause* clause
   return pg::call([&] { return lookup_type_cache(exprType(key), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR); });
 }
 
+// Whether the clauses sort by their types' own order.
+bool has_default_order(const Scope& scope, const List* clauses) {
+  for (const SortGroupClause* clause : pg::Elements<SortGroupClause>(clauses)) {
+    if (clause->sortop != order_of(scope, clause)->lt_opr && !is_descending(scope, clause)) return false;
+  }
+  return true;
+}
+
 bool has_set_function(const Scope& scope, const List* clauses) {
   for (const SortGroupClause* clause : pg::Elements<SortGroupClause>(clauses)) {
     if (pg::call(expression_returns_set, scope.key(clause->tleSortGroupRef))) return true;
@@ -121,13 +129,6 @@ Side side_read(Node* flattened, const JoinExpr* join) {
 
 bool is_total(const Query* query) {
   return is_grouped(query) && query->groupClause == NIL && query->groupingSets == NIL;
-}
-
-bool has_default_order(const Scope& scope, const List* clauses) {
-  for (const SortGroupClause* clause : pg::Elements<SortGroupClause>(clauses)) {
-    if (clause->sortop != order_of(scope, clause)->lt_opr && !is_descending(scope, clause)) return false;
-  }
-  return true;
 }
 
 bool is_descending(const Scope& scope, const SortGroupClause* clause) {

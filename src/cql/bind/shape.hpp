@@ -19,8 +19,6 @@ Side side_read(Node* flattened, const JoinExpr* join);
 
 // Whether it aggregates with no GROUP BY.
 bool is_total(const Query* query);
-// Whether the clauses sort by their types' own order.
-bool has_default_order(const Scope& scope, const List* clauses);
 bool is_descending(const Scope& scope, const SortGroupClause* clause);
 
 }  // namespace dsms::cql

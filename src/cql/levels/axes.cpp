@@ -3,28 +3,12 @@
 #include <algorithm>
 #include <charconv>
 
+#include "cql/names.hpp"
 #include "pg/sql.hpp"
-
-extern "C" {
-#include <access/htup_details.h>
-#include <catalog/pg_proc.h>
-#include <utils/catcache.h>
-#include <utils/syscache.h>
-}
 
 namespace dsms::cql {
 
 namespace {
-
-bool is_name_of_aggregate(const char* name) {
-  CatCList* functions = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
-  bool found = false;
-  for (int place = 0; place < functions->n_members; ++place) {
-    found |= reinterpret_cast<Form_pg_proc>(GETSTRUCT(&functions->members[place]->tuple))->prokind == PROKIND_AGGREGATE;
-  }
-  ReleaseSysCacheList(functions);
-  return found;
-}
 
 class AxisFinder {
  public:
@@ -88,8 +72,8 @@ class AxisFinder {
 
   bool holds_aggregated_values(size_t open) const {
     if (!tokens_[open].is("(") || !tokens_[open - 1].is_word()) return false;
-    return tokens_[open - 1].is_any({"filter", "group"}) ||
-           pg::call(is_name_of_aggregate, identifier_at(tokens_, open - 1).c_str());
+    const std::string schema = tokens_[open - 2].is(".") ? name_of(tokens_[open - 3]) : "";
+    return tokens_[open - 1].is_any({"filter", "group"}) || names_aggregate(schema, name_of(tokens_[open - 1]));
   }
 
   // With `upper`, the span is about the rows of that level.

@@ -19,7 +19,7 @@ class ClauseReader {
     clauses_.mode = select.begin + 1;
     Span* current = &spans_["select"];
     current->begin = select.begin + 2;
-    for (size_t index = current->begin; index < select.end; index = skip(index)) {
+    for (size_t index = current->begin; index < select.end; index = tokens_.after(index)) {
       refuse_ending(index);
       if (!starts_clause(index)) continue;
       close(*current, index);
@@ -30,36 +30,31 @@ class ClauseReader {
     close(*current, select.end);
     if (!spans_.contains("from")) throw needs_stream(select.end);
 
-    clauses_.items = listed(spans_["select"]);
+    clauses_.items = tokens_.split(spans_["select"]);
     read_from(spans_["from"]);
     clauses_.where = spans_["where"];
     clauses_.having = spans_["having"];
-    if (spans_.contains("group")) clauses_.group_by = listed(spans_["group"]);
+    if (spans_.contains("group")) clauses_.group_by = tokens_.split(spans_["group"]);
     for (const Span key : clauses_.group_by) refuse_ordinal(key);
     if (spans_.contains("drilldown")) {
-      for (const Span one : listed(spans_["drilldown"])) read_descendants(one);
+      for (const Span one : tokens_.split(spans_["drilldown"])) read_descendants(one);
     }
     return std::move(clauses_);
   }
 
  private:
-  size_t skip(size_t index) const { return (tokens_[index].opens() ? tokens_[index].partner : index) + 1; }
-
-  bool is_keyword(size_t index, std::initializer_list<std::string_view> words) const {
-    return tokens_[index].is_any(words) && !tokens_[index - 1].is_any({".", "as"});
-  }
-
   bool starts_clause(size_t index) const {
-    if (is_keyword(index, {"from"})) return !tokens_[index - 1].is("distinct");
-    if (is_keyword(index, {"group"})) return tokens_[index + 1].is("by");
-    if (is_keyword(index, {"drilldown"})) return spans_.contains("from") || tokens_[index + 1].is("descendants");
-    return is_keyword(index, {"where", "having"});
+    if (tokens_.is_keyword(index, {"from"})) return !tokens_[index - 1].is("distinct");
+    if (tokens_.is_keyword(index, {"group"})) return tokens_[index + 1].is("by");
+    if (tokens_.is_keyword(index, {"drilldown"}))
+      return spans_.contains("from") || tokens_[index + 1].is("descendants");
+    return tokens_.is_keyword(index, {"where", "having"});
   }
 
   void refuse_ending(size_t index) const {
-    if (!is_keyword(index, {"order", "limit", "offset", "fetch", "window", "into"}) &&
+    if (!tokens_.is_keyword(index, {"order", "limit", "offset", "fetch", "window", "into"}) &&
         !(tokens_[index].is("distinct") && index == clauses_.mode + 1) &&
-        !(is_keyword(index, {"for"}) && spans_.contains("from"))) {
+        !(tokens_.is_keyword(index, {"for"}) && spans_.contains("from"))) {
       return;
     }
     throw tokens_
@@ -79,17 +74,6 @@ class ClauseReader {
     if (span.begin >= end) throw tokens_.syntax_error(end);
   }
 
-  std::vector<Span> listed(Span list) const {
-    std::vector<Span> items = {{list.begin, 0}};
-    for (size_t index = list.begin; index < list.end; index = skip(index)) {
-      if (!tokens_[index].is(",")) continue;
-      close(items.back(), index);
-      items.push_back({index + 1, 0});
-    }
-    close(items.back(), list.end);
-    return items;
-  }
-
   pg::Error needs_stream(size_t index) const {
     return tokens_.error_at(index, ERRCODE_SYNTAX_ERROR, "SELECT CONTINUOUS and PERIODIC need FROM and a stream's name")
         .hint("To read a subquery, name it with dsms.create_view().");
@@ -103,8 +87,7 @@ class ClauseReader {
     if (next < from.end && tokens_[next].kind == Token::Kind::kName && !starts_pattern_clause(tokens_, next)) {
       clauses_.alias = next++;
     }
-    if (starts_pattern_clause(tokens_, next) ||
-        (tokens_[next].is("[") && tokens_[next + 1].is_any({"sample", "distinct"}))) {
+    if (starts_pattern_clause(tokens_, next) || tokens_.starts_sample(next)) {
       throw tokens_
           .error_at(next, ERRCODE_FEATURE_NOT_SUPPORTED,
                     "SELECT CONTINUOUS and PERIODIC read a stream by its name alone")
@@ -121,7 +104,7 @@ class ClauseReader {
       if (!tokens_[next + 1].is("history") || !(is_name || tokens_[table].is("("))) {
         throw tokens_.syntax_error(next + 1).hint("Write WITH HISTORY, and then a table's name or a subquery.");
       }
-      next = is_name ? tokens_.after_name(table) : skip(table);
+      next = is_name ? tokens_.after_name(table) : tokens_.after(table);
       clauses_.history = {table, next};
     }
     clauses_.joins = {next, from.end};
@@ -131,12 +114,12 @@ class ClauseReader {
     const size_t open = span.begin + 1;
     if (!tokens_[span.begin].is("descendants")) throw tokens_.syntax_error(span.begin).hint(kDrilldownForms);
     if (!tokens_[open].is("(")) throw tokens_.syntax_error(open).hint(kDrilldownForms);
-    const std::vector<Span> arguments = listed({open + 1, tokens_[open].partner});
+    const std::vector<Span> arguments = tokens_.split({open + 1, tokens_[open].partner});
     if (arguments.size() != 2) {
       throw tokens_.error_at(span.begin, ERRCODE_SYNTAX_ERROR, "DESCENDANTS takes two arguments").hint(kDrilldownForms);
     }
     Span condition;
-    if (const size_t next = skip(open); next < span.end) {
+    if (const size_t next = tokens_.after(open); next < span.end) {
       if (!tokens_[next].is("when")) throw tokens_.syntax_error(next).hint("Put WHEN before a condition.");
       condition.begin = next + 1;
       close(condition, span.end);

@@ -5,13 +5,6 @@
 
 namespace dsms::cql {
 
-struct Span {
-  size_t begin = 0;
-  size_t end = 0;
-
-  bool empty() const { return begin == end; }
-};
-
 // DESCENDANTS(members, level) [WHEN condition]
 struct Descendants {
   Span members;

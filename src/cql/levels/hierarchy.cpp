@@ -36,12 +36,7 @@ constexpr const char* kTiedViews = R"(
 
 constexpr size_t kPunctuationColumns = 2;
 
-bool is_tie(const FuncExpr* call) {
-  return call != nullptr && pg::call([&] {
-           return get_func_namespace(call->funcid) == get_namespace_oid(kSchema, false) &&
-                  strcmp(get_func_name(call->funcid), "hierarchy_of") == 0;
-         });
-}
+bool is_tie(const FuncExpr* call) { return call != nullptr && pg::own_function_name(call->funcid) == "hierarchy_of"; }
 
 bool read_tie(const Query* query, Hierarchy& hierarchy) {
   const auto* tie = DSMS_NODE_IF(FuncExpr, query->jointree->quals);
@@ -98,10 +93,8 @@ std::optional<Hierarchy> find_hierarchy(Oid view) {
 }
 
 std::vector<Hierarchy> hierarchies_of(Oid stream) {
-  std::vector<Oid> views;
-  pg::system_sql(kTiedViews, {stream}, [&](const pg::Row& row) { views.push_back(DatumGetObjectId(row[0])); });
   std::vector<Hierarchy> hierarchies;
-  for (const Oid view : views) {
+  for (const Oid view : pg::system_oids(kTiedViews, {stream})) {
     const std::optional<Hierarchy> found = find_hierarchy(view);
     if (!found || (OidIsValid(stream) && found->stream != stream)) continue;
     if (pg::call(has_privs_of_role, pg::owner_of(view), pg::owner_of(found->stream))) hierarchies.push_back(*found);

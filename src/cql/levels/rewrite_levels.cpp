@@ -105,7 +105,7 @@ class LevelWriter {
     for (size_t token = span.begin; token < span.end;) {
       const std::optional<Mention> mention = cube_.mention_at(token);
       size_t next = mention ? mention->end : token + 1;
-      if (tokens_[token].is("(") && tokens_[next].is_any({"select", "with", "values", "table"})) {
+      if (tokens_[token].is("(") && tokens_.starts_query(next)) {
         next = tokens_[token].partner + 1;
         rewrite_({token, next});
       } else if (mention && !mention->is_sql) {

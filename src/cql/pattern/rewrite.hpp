@@ -16,11 +16,6 @@
 
 namespace dsms::cql {
 
-struct TokenRange {
-  size_t begin = 0;
-  size_t end = 0;
-};
-
 // With ALL ROWS PER MATCH, the select list ends in this name and a star. That stands for the input's other columns:
 // those that are not in the list already with no alias.
 constexpr const char* kOtherColumns = "dsms_other_columns";
@@ -35,13 +30,9 @@ void rewrite_pattern_clause(Text& text, size_t clause, const std::string& source
 struct PatternNames {
   std::string source;  // as SQL
   std::set<std::string> variables;
-  std::map<std::string, TokenRange> folds;  // with their initial values
+  std::map<std::string, Span> folds;  // with their initial values
 };
 
-void rewrite_pattern_value(Text& text, TokenRange value, const PatternNames& names);
-
-// The parts between the commas.
-std::vector<TokenRange> split_list(const Tokens& tokens, TokenRange list);
-std::string sql_literal(const std::string& text);
+void rewrite_pattern_value(Text& text, Span value, const PatternNames& names);
 
 }  // namespace dsms::cql

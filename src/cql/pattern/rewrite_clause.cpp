@@ -2,13 +2,11 @@
 #include <algorithm>
 
 #include "cql/markers.hpp"
+#include "cql/names.hpp"
 #include "cql/pattern/rewrite.hpp"
 #include "cql/pattern/syntax.hpp"
 #include "cql/rewrite.hpp"
-
-extern "C" {
-#include <utils/builtins.h>
-}
+#include "pg/values.hpp"
 
 namespace dsms::cql {
 
@@ -18,10 +16,6 @@ constexpr const char* kClauseOrder =
     "The parts of MATCH_RECOGNIZE are, in order: PARTITION BY, ORDER BY, SPAN, MEASURES, ONE ROW or ALL ROWS PER "
     "MATCH, "
     "AFTER MATCH SKIP, PATTERN, WITHIN, SUBSET, FOLD and DEFINE. Only PATTERN is required.";
-
-size_t after_token(const Tokens& tokens, size_t index) {
-  return (tokens[index].opens() ? tokens[index].partner : index) + 1;
-}
 
 class ClauseRewriter {
  public:
@@ -40,7 +34,7 @@ class ClauseRewriter {
                  fmt::format("WHERE dsms.cql_pattern('pattern', {}, {})", pattern_text(), measures_.size()));
     for (const Part& part : parts_) {
       text_.insert(part.token,
-                   fmt::format("AND dsms.cql_pattern('{}', {}, ({}", part.kind, sql_literal(part.name), part.sql));
+                   fmt::format("AND dsms.cql_pattern('{}', {}, ({}", part.kind, pg::literal(part.name), part.sql));
       append(part.value, part.reads_match);
       text_.insert(part.value.end != 0 ? part.value.end : part.token, "))");
     }
@@ -54,7 +48,7 @@ class ClauseRewriter {
     std::string kind;
     std::string name{};
     std::string sql{};
-    TokenRange value{};
+    Span value{};
     bool reads_match = false;
   };
 
@@ -80,21 +74,21 @@ class ClauseRewriter {
   }
 
   // Up to the next part.
-  std::vector<TokenRange> read_list() {
+  std::vector<Span> read_list() {
     const size_t begin = next_;
-    while (next_ < end_ && (next_ == begin || !starts_part(next_))) next_ = after_token(tokens_, next_);
-    return split_list(tokens_, {begin, next_});
+    while (next_ < end_ && (next_ == begin || !starts_part(next_))) next_ = tokens_.after(next_);
+    return tokens_.split({begin, next_});
   }
 
-  TokenRange read_brackets(const char* hint = kClauseOrder) {
+  Span read_brackets(const char* hint = kClauseOrder) {
     if (!tokens_[next_].is("(")) throw unexpected(hint);
-    const size_t open = std::exchange(next_, after_token(tokens_, next_));
+    const size_t open = std::exchange(next_, tokens_.after(next_));
     return {open + 1, next_ - 1};
   }
 
-  std::vector<TokenRange> read_pair(const char* hint) {
-    const TokenRange inside = read_brackets(hint);
-    std::vector<TokenRange> pair = split_list(tokens_, inside);
+  std::vector<Span> read_pair(const char* hint) {
+    const Span inside = read_brackets(hint);
+    std::vector<Span> pair = tokens_.split(inside);
     if (pair.size() != 2) throw tokens_.syntax_error(pair.size() < 2 ? inside.end : pair[1].end).hint(hint);
     return pair;
   }
@@ -104,15 +98,15 @@ class ClauseRewriter {
     return name_of(tokens_[next_++]);
   }
 
-  bool has_alias(TokenRange item) const { return item.end - item.begin > 2 && tokens_[item.end - 2].is("as"); }
-  TokenRange without_alias(TokenRange item) const { return {item.begin, item.end - (has_alias(item) ? 2 : 0)}; }
+  bool has_alias(Span item) const { return item.end - item.begin > 2 && tokens_[item.end - 2].is("as"); }
+  Span without_alias(Span item) const { return {item.begin, item.end - (has_alias(item) ? 2 : 0)}; }
 
   void read_clauses() {
     if (accept({"partition", "by"})) partition_ = read_list();
-    for (const TokenRange key : partition_) parts_.push_back({key.begin, "partition", "", "", without_alias(key)});
+    for (const Span key : partition_) parts_.push_back({key.begin, "partition", "", "", without_alias(key)});
     if (accept({"order", "by"})) read_order();
     if (accept({"span"})) {
-      const std::vector<TokenRange> times = read_pair("Give the times at which an event starts and ends: SPAN (a, b).");
+      const std::vector<Span> times = read_pair("Give the times at which an event starts and ends: SPAN (a, b).");
       parts_.push_back({times[0].begin, "start", "", "", times[0]});
       parts_.push_back({times[1].begin, "end", "", "", times[1]});
     }
@@ -126,13 +120,13 @@ class ClauseRewriter {
     if (accept({"within"})) read_within();
     for (bool more = accept({"subset"}); more; more = accept({","})) read_subset();
     for (bool more = accept({"fold"}); more; more = accept({","})) read_fold();
-    if (accept({"define"})) std::ranges::for_each(read_list(), [this](TokenRange item) { add_definition(item); });
+    if (accept({"define"})) std::ranges::for_each(read_list(), [this](Span item) { add_definition(item); });
     if (next_ != end_) throw unexpected();
   }
 
   void read_order() {
-    const std::vector<TokenRange> keys = read_list();
-    TokenRange key = keys[0];
+    const std::vector<Span> keys = read_list();
+    Span key = keys[0];
     // A time is never NULL.
     if (key.end - key.begin > 2 && tokens_[key.end - 2].is("nulls") && tokens_[key.end - 1].is_any({"first", "last"})) {
       key.end -= 2;
@@ -174,7 +168,7 @@ class ClauseRewriter {
 
   // 5 MINUTES, '5 min', or any constant interval.
   void read_within() {
-    const TokenRange length = read_list().front();
+    const Span length = read_list().front();
     next_ = length.end;
     Part part{length.begin, "within", "", "", length};
     if (tokens_[length.begin].kind == Token::Kind::kString) part.sql = "interval";
@@ -193,7 +187,7 @@ class ClauseRewriter {
     if (!accept({"=", "("})) throw unexpected(kHint);
     do {
       const size_t member = next_;
-      parts_.push_back({member, "subset", name, sql_literal(read_name(kHint)) + "::text"});
+      parts_.push_back({member, "subset", name, pg::literal(read_name(kHint)) + "::text"});
     } while (accept({","}));
     if (!accept({")"})) throw unexpected(kHint);
   }
@@ -204,15 +198,15 @@ class ClauseRewriter {
     const std::string name = read_name(kHint);
     if (!accept({"over"})) throw unexpected(kHint);
     const size_t variable = next_;
-    parts_.push_back({variable, "fold", name, sql_literal(read_name(kHint)) + "::text"});
+    parts_.push_back({variable, "fold", name, pg::literal(read_name(kHint)) + "::text"});
     if (!accept({"as"})) throw unexpected(kHint);
-    const std::vector<TokenRange> values = read_pair(kHint);
+    const std::vector<Span> values = read_pair(kHint);
     if (!names_.folds.emplace(name, values[0]).second) throw named_twice(first);
     parts_.push_back({values[0].begin, "initial", name, "", values[0], true});
     parts_.push_back({values[1].begin, "next", name, "", values[1], true});
   }
 
-  void add_definition(TokenRange item) {
+  void add_definition(Span item) {
     if (item.end - item.begin < 3 || !tokens_[item.begin].is_word() || !tokens_[item.begin + 1].is("as")) {
       throw tokens_.syntax_error(item.begin).hint("Write DEFINE variable AS condition, ...");
     }
@@ -225,11 +219,11 @@ class ClauseRewriter {
   }
 
   // As a literal.
-  std::string joined(TokenRange range) const {
+  std::string joined(Span range) const {
     std::string text;
     for (size_t index = range.begin; index < range.end; ++index)
       text += (text.empty() ? "" : " ") + tokens_[index].text;
-    return sql_literal(text);
+    return pg::literal(text);
   }
 
   // Without comments, but otherwise as it was written.
@@ -240,20 +234,20 @@ class ClauseRewriter {
       if (!text.empty() && before.offset + std::ssize(before.text) < tokens_[index].offset) text += ' ';
       text += tokens_[index].text;
     }
-    return sql_literal(text);
+    return pg::literal(text);
   }
 
-  void append(TokenRange value, bool reads_match) {
+  void append(Span value, bool reads_match) {
     reads_match ? rewrite_pattern_value(text_, value, names_) : cql::rewrite(text_, value.begin, value.end);
   }
 
   // Those before the measures. With ALL ROWS PER MATCH, they are the keys that have a name, each once, and the time.
-  std::vector<TokenRange> leading_columns() const {
+  std::vector<Span> leading_columns() const {
     if (!shows_all_rows_) return partition_;
-    std::vector<TokenRange> keys = partition_;
+    std::vector<Span> keys = partition_;
     if (order_) keys.push_back(*order_);
     std::set<std::string> named{kInstantColumn};
-    std::erase_if(keys, [&](TokenRange key) {
+    std::erase_if(keys, [&](Span key) {
       const bool is_column = tokens_[key.begin].is_word() && tokens_.after_name(key.begin) == key.end;
       return !has_alias(key) && !(is_column && named.insert(name_of(tokens_[key.end - 1])).second);
     });
@@ -262,11 +256,11 @@ class ClauseRewriter {
 
   void append_select_list() {
     const char* separator = "";
-    for (const TokenRange key : leading_columns()) {
+    for (const Span key : leading_columns()) {
       text_.insert(key.begin, std::exchange(separator, ","));
       append(key, false);
     }
-    for (const TokenRange measure : measures_) {
+    for (const Span measure : measures_) {
       if (!has_alias(measure)) {
         throw tokens_.error_at(measure.begin, ERRCODE_SYNTAX_ERROR, "a measure needs a name")
             .hint("Add AS and a name.");
@@ -284,11 +278,11 @@ class ClauseRewriter {
   size_t next_;
   size_t end_;
   PatternNames names_;
-  std::vector<TokenRange> partition_;
-  std::optional<TokenRange> order_;
-  std::vector<TokenRange> measures_;
+  std::vector<Span> partition_;
+  std::optional<Span> order_;
+  std::vector<Span> measures_;
   bool shows_all_rows_ = false;
-  TokenRange pattern_;
+  Span pattern_;
   std::vector<Part> parts_;
 };
 
@@ -302,17 +296,5 @@ void rewrite_pattern_clause(Text& text, size_t clause, const std::string& source
                             const std::function<void()>& append_source) {
   ClauseRewriter(text, clause, source).rewrite(append_source);
 }
-
-std::vector<TokenRange> split_list(const Tokens& tokens, TokenRange list) {
-  std::vector<TokenRange> items;
-  for (size_t index = list.begin, begin = index; index <= list.end; index = after_token(tokens, index)) {
-    if (index < list.end && !tokens[index].is(",")) continue;
-    if (index == begin) throw tokens.syntax_error(index);
-    items.push_back({std::exchange(begin, index + 1), index});
-  }
-  return items;
-}
-
-std::string sql_literal(const std::string& text) { return pg::call(quote_literal_cstr, text.c_str()); }
 
 }  // namespace dsms::cql

@@ -1,14 +1,9 @@
 // Pattern variables, navigation, aggregates and running values, in an expression of MATCH_RECOGNIZE.
+#include "cql/names.hpp"
 #include "cql/pattern/rewrite.hpp"
 #include "cql/pattern/syntax.hpp"
 #include "cql/rewrite.hpp"
-
-extern "C" {
-#include <catalog/namespace.h>
-#include <catalog/pg_proc.h>
-#include <nodes/value.h>
-#include <utils/lsyscache.h>
-}
+#include "pg/values.hpp"
 
 namespace dsms::cql {
 
@@ -17,22 +12,12 @@ namespace {
 // Each use of a running value repeats its initial value, to have its type.
 constexpr size_t kLongestRewrittenText = 16 << 20;
 
-bool names_aggregate(const char* schema, const char* name) {
-  List* names = schema != nullptr ? lappend(NIL, makeString(pstrdup(schema))) : NIL;
-  names = lappend(names, makeString(pstrdup(name)));
-  for (FuncCandidateList each = FuncnameGetCandidates(names, -1, NIL, false, false, false, true); each != nullptr;
-       each = each->next) {
-    if (OidIsValid(each->oid) && get_func_prokind(each->oid) == PROKIND_AGGREGATE) return true;
-  }
-  return false;
-}
-
 // Each method takes the index of a token, appends the SQL for what starts there, and returns the index after that.
 class ValueRewriter {
  public:
   ValueRewriter(Text& text, const PatternNames& names) : text_(text), tokens_(text.tokens()), names_(names) {}
 
-  void append(TokenRange value) {
+  void append(Span value) {
     rewrite(text_, value.begin, value.end, [this](size_t index) { return special(index); });
   }
 
@@ -41,23 +26,20 @@ class ValueRewriter {
   bool is_call(size_t index, std::initializer_list<std::string_view> names) const {
     return tokens_[index].is_any(names) && tokens_[index + 1].is("(");
   }
-  TokenRange inside(size_t open) const { return {open + 1, tokens_[open].partner}; }
+  Span inside(size_t open) const { return {open + 1, tokens_[open].partner}; }
 
   bool is_aggregate(size_t index) const {
     const size_t open = tokens_.after_name(index);
     if (!tokens_[index].is_word() || !tokens_[open].is("(") || open > index + 3) return false;
-    const std::string schema = name_of(tokens_[index]);
-    const std::string name = name_of(tokens_[open - 1]);
-    return pg::call(names_aggregate, open == index + 3 ? schema.c_str() : nullptr, name.c_str());
+    return names_aggregate(open == index + 3 ? name_of(tokens_[index]) : "", name_of(tokens_[open - 1]));
   }
 
   void open_marker(size_t index, std::string_view what, const std::string& name = "") {
-    text_.insert(index, fmt::format("dsms.cql_match('{}', {},", what, sql_literal(name)));
+    text_.insert(index, fmt::format("dsms.cql_match('{}', {},", what, pg::literal(name)));
   }
 
   size_t special(size_t index) {
-    if (tokens_[index].is("(") && tokens_[index + 1].is_any({"select", "with", "values", "table"}))
-      return subquery(index);
+    if (tokens_[index].is("(") && tokens_.starts_query(index + 1)) return subquery(index);
     if (!is_first_name(index)) return index;
     if (const size_t after = column(index); after != index) return after;
     if (is_call(index, {"next"})) {
@@ -98,7 +80,7 @@ class ValueRewriter {
 
   // Only the columns of variables are rewritten in there, so no name in its FROM may hide one.
   size_t subquery(size_t open) {
-    const TokenRange query = inside(open);
+    const Span query = inside(open);
     const std::string source = name_of(Tokens(names_.source)[0]);
     for (size_t index = query.begin; index < query.end; ++index) {
       const Token& before = tokens_[index - 1];
@@ -119,7 +101,7 @@ class ValueRewriter {
   }
 
   size_t navigation(size_t index) {
-    const std::vector<TokenRange> arguments = split_list(tokens_, inside(index + 1));
+    const std::vector<Span> arguments = tokens_.split(inside(index + 1));
     if (arguments.size() > 2) throw tokens_.syntax_error(arguments[1].end).hint("It takes a value and an offset.");
     open_marker(index, tokens_[index].folded);
     if (arguments.size() == 2) {
@@ -135,7 +117,7 @@ class ValueRewriter {
 
   size_t property(size_t index) {
     const Token& name = tokens_[index];
-    const TokenRange argument = inside(index + 1);
+    const Span argument = inside(index + 1);
     const bool has_variable = name.is("classifier") && tokens_[argument.begin].is_word();
     const size_t end = argument.begin + (has_variable ? 1 : 0);
     if (end != argument.end) throw tokens_.syntax_error(end);
@@ -159,7 +141,7 @@ class ValueRewriter {
 
   size_t aggregate(size_t index) {
     const size_t open = tokens_.after_name(index);
-    const TokenRange arguments = inside(open);
+    const Span arguments = inside(open);
     text_.insert(index, "(SELECT");
     text_.copy(index, open + 1);
     if (arguments.end == open + 4 && tokens_[open + 2].is(".") && tokens_[open + 3].is("*")) {
@@ -222,7 +204,7 @@ class ValueRewriter {
 
 }  // namespace
 
-void rewrite_pattern_value(Text& text, TokenRange value, const PatternNames& names) {
+void rewrite_pattern_value(Text& text, Span value, const PatternNames& names) {
   ValueRewriter(text, names).append(value);
 }
 

@@ -1,4 +1,5 @@
 #include "cql/pattern/syntax.hpp"
+#include "cql/names.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -185,15 +186,6 @@ class PatternParser {
 
 RowPattern parse_pattern(const Tokens& tokens, size_t begin, size_t end) {
   return PatternParser(tokens, begin, end).parse();
-}
-
-std::string name_of(const Token& word) {
-  if (!word.text.starts_with('"')) return word.folded;
-  std::string name;
-  for (size_t place = 1; place + 1 < word.text.size(); place += word.text[place] == '"' ? 2 : 1) {
-    name += word.text[place];
-  }
-  return name;
 }
 
 }  // namespace dsms::cql

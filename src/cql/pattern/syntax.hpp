@@ -13,7 +13,4 @@ struct RowPattern {
 
 RowPattern parse_pattern(const Tokens& tokens, size_t begin, size_t end);
 
-// The name that a word stands for: in lower case, unless it is in quotes.
-std::string name_of(const Token& word);
-
 }  // namespace dsms::cql

@@ -74,7 +74,7 @@ class PatternValues {
   size_t offset_of(const PatternPart& navigation) const;
   pg::Error refusal(int location, int sqlstate, const std::string& message, const std::string& hint) const;
 
-  // aggregates.cpp
+  // pattern_aggregates.cpp
   ExprPtr aggregate(Aggref* call, Place place, bool is_final);
   ExprPtr native_aggregate(const engine::AggregateCall& call, engine::Variables variables, Place place, bool is_final);
   ExprPtr hosted_aggregate(Aggref* call, bool is_final);

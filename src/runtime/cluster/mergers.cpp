@@ -22,6 +22,11 @@ Merger* Mergers::find(Oid query) {
   return found == mergers_.end() ? nullptr : &found->second;
 }
 
+bool Mergers::is_congested(Oid query) const {
+  const Query* reader = contains(query) ? scheduler_.find(query) : nullptr;
+  return reader != nullptr && scheduler_.is_behind(*reader);
+}
+
 void Mergers::keep_only(const std::function<bool(Oid query)>& exists) {
   std::erase_if(mergers_, [&](const auto& merger) { return !exists(merger.first); });
 }

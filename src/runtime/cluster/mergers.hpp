@@ -14,6 +14,8 @@ class Mergers {
   void take(Oid query, const Chunk& news, engine::Time now);
   Merger* find(Oid query);
   bool contains(Oid query) const { return mergers_.contains(query); }
+  // The query is behind with what its nodes have sent.
+  bool is_congested(Oid query) const;
   void keep_only(const std::function<bool(Oid query)>& exists);
 
   // As in Merger.

@@ -6,9 +6,6 @@
 
 namespace dsms::runtime {
 
-// Of a shipment's bytes. A coordinator refuses any other.
-constexpr int kShipmentFormat = 1;
-
 struct Shipment {
   engine::Time first = engine::kNever;         // the node's first instant, once it has one
   engine::Time frontier = engine::kBeginning;  // all earlier instants have been sent

@@ -1,6 +1,7 @@
 #include "pg/memory_context.hpp"
 #include "pg/sql.hpp"
 #include "runtime/cluster/shipment.hpp"
+#include "runtime/format.hpp"
 #include "runtime/serial.hpp"
 
 namespace dsms::runtime {
@@ -27,7 +28,7 @@ class ShipmentSink final : public Sink {
   void write(const pg::QueryEntry& query, Progress& progress) override {
     const pg::Scratch scratch;
     pg::system_sql("SELECT dsms_cluster.ship($1, $2, $3, NULL)",
-                   {query.output, kShipmentFormat, pg::AsBytes{serialise(next_)}});
+                   {query.output, kFormat, pg::AsBytes{serialise(next_)}});
     ++progress.rows_written;
   }
 

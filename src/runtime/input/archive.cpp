@@ -5,6 +5,7 @@
 #include "pg/memory_context.hpp"
 #include "pg/sql.hpp"
 #include "plan/node.hpp"
+#include "runtime/format.hpp"
 #include "runtime/serial.hpp"
 
 namespace dsms::runtime {
@@ -38,8 +39,8 @@ void ArchiveWriter::flush(const pg::StreamEntry& stream) {
   const Time earliest = std::ranges::min(chunk.times(stream.time_column));
   const Time latest = std::ranges::max(chunk.times(plan::kRowTime));
   const pg::Scratch scratch;
-  pg::system_sql("INSERT INTO dsms.archive VALUES ($1, $2, $3, $4, $5, $6)",
-                 {stream.relation, end_row_, pg::AsTime{clock_}, pg::AsTime{earliest}, pg::AsTime{latest},
+  pg::system_sql("INSERT INTO dsms.archive VALUES ($1, $2, $3, $4, $5, $6, $7)",
+                 {stream.relation, end_row_, pg::AsTime{clock_}, pg::AsTime{earliest}, pg::AsTime{latest}, kFormat,
                   pg::AsBytes{serialise(chunk)}});
   bytes_ = 0;
   if (oldest_ends_ == engine::kNever) oldest_ends_ = latest;
@@ -62,11 +63,12 @@ void ArchiveWriter::drop_old(const pg::StreamEntry& stream, Time clock) {
 std::optional<ArchiveCursor::Piece> ArchiveCursor::next() {
   std::optional<Piece> piece;
   const auto read = [&](const pg::Row& row) {
+    check_format(DatumGetInt32(row[3]), "the archive of a stream");
     next_row = DatumGetInt64(row[0]);
     piece = {deserialise<Chunk>(pg::text_of(row[2])), DatumGetInt64(row[1])};
   };
   pg::system_sql(R"(
-      SELECT end_row, coalesce(clock, '-infinity'), data FROM dsms.archive
+      SELECT end_row, coalesce(clock, '-infinity'), data, format FROM dsms.archive
       WHERE relation = $1 AND end_row > $2 AND end_row <= $3 AND (latest < $4 OR earliest > $5) IS NOT TRUE
       ORDER BY end_row LIMIT 1)",
                  {stream, next_row, end_row, pg::AsTime{from}, pg::AsTime{to}}, read);

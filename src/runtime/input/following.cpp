@@ -135,10 +135,7 @@ std::shared_ptr<const ColumnMap> column_map(Oid table, Relation member) {
 
 // Returns the tables that the query followed.
 std::vector<Oid> forget_tables(Oid query) {
-  std::vector<Oid> tables;
-  pg::system_sql("DELETE FROM dsms.followed_tables WHERE query = $1 RETURNING relation", {query},
-                 [&](const pg::Row& row) { tables.push_back(DatumGetObjectId(row[0])); });
-  return tables;
+  return pg::system_oids("DELETE FROM dsms.followed_tables WHERE query = $1 RETURNING relation", {query});
 }
 
 void release_unread(const std::vector<Oid>& tables) {
@@ -182,10 +179,8 @@ bool follows_tables(Oid query, const plan::Plan& plan, SnapshotData* snapshot) {
 void unfollow_tables(Oid query) { release_unread(forget_tables(query)); }
 
 void refresh_following(bool child_was_dropped) {
-  std::vector<Oid> tables;
-  pg::system_sql("SELECT DISTINCT relation FROM dsms.followed_tables JOIN pg_class c ON c.oid = relation", {},
-                 [&](const pg::Row& row) { tables.push_back(DatumGetObjectId(row[0])); });
-  for (const Oid table : tables) {
+  for (const Oid table :
+       pg::system_oids("SELECT DISTINCT relation FROM dsms.followed_tables JOIN pg_class c ON c.oid = relation")) {
     const bool changed = set_triggers(table, true);
     if (changed || (child_was_dropped && pg::call(has_subclass, table))) log_event(RecordKind::kTableReload, table);
   }

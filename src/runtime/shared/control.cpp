@@ -19,7 +19,6 @@ namespace {
 
 constexpr const char* kName = "stream_dsms";
 constexpr long kPollMilliseconds = 50;
-constexpr int kMostFailures = 3;
 
 Control* control = nullptr;
 bool runs_queries = false;

@@ -24,6 +24,9 @@ enum class Stage : uint8_t {
 constexpr size_t kStages = 3;
 using Tickets = std::array<uint64_t, kStages>;
 
+// After so many in a row, users are told.
+constexpr int kMostFailures = 3;
+
 struct WorkerSlot {
   Oid database;
   bool wanted;            // the launcher keeps a worker running

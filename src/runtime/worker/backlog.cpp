@@ -12,7 +12,7 @@ Event Backlog::take() {
   Event event = waiting_.front();
   const size_t bytes = waiting_.pop();
   // Packets come too fast to be kept.
-  if (event.has_packets) give_up_going_back();
+  if (event.has_packets()) give_up_going_back();
   if (!can_go_back_) return event;
   const auto is_same_clock = [&](const Event& other) {
     return other.kind == Event::Kind::kClock && other.source == event.source;
@@ -42,10 +42,10 @@ void Backlog::give_up_going_back() {
   can_go_back_ = false;
 }
 
-std::optional<Gap> Backlog::drop_rows(const std::function<bool(Oid source)>& may_drop) {
+std::optional<Gap> Backlog::drop_rows() {
   Gap lost{engine::kNever, engine::kBeginning, "the query's backlog passed dsms.max_backlog", 0};
   waiting_.drop_rows([&](const Event& event) {
-    if (!may_drop(event.source)) return false;
+    if (event.rows_are == Event::Rows::kChanges) return false;
     const Gap gap = gap_of(*event.chunk, "");
     lost.from = std::min(lost.from, gap.from);
     lost.to = std::max(lost.to, gap.to);

@@ -23,8 +23,8 @@ class Backlog {
   void go_back();
   // Frees the events that have been taken.
   void give_up_going_back();
-  // Drops the rows that `may_drop` allows, and returns their loss, if there were any.
-  std::optional<Gap> drop_rows(const std::function<bool(Oid source)>& may_drop);
+  // Drops streams' rows, and returns their loss, if there were any.
+  std::optional<Gap> drop_rows();
 
   void persist(engine::Archive& archive) { archive(waiting_); }
 

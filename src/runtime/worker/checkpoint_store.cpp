@@ -14,14 +14,13 @@
 #include "pg/background.hpp"
 #include "pg/memory_context.hpp"
 #include "pg/sql.hpp"
+#include "runtime/format.hpp"
 #include "runtime/serial.hpp"
 
 namespace dsms::runtime {
 
 namespace {
 
-// Of all that is stored as bytes: checkpoints, epochs, archives and the log's chunks.
-constexpr int kFormat = 1;
 constexpr size_t kShortestBlock = size_t{64} << 10;
 constexpr size_t kLongestBlock = size_t{1} << 20;
 
@@ -68,12 +67,7 @@ void insert_row(int64_t part, int64_t row, std::string_view bytes) {
 std::optional<std::string> read_row(int64_t part, int64_t row) {
   std::optional<std::string> bytes;
   const auto read = [&](const pg::Row& stored) {
-    if (const int format = DatumGetInt32(stored[0]); format != kFormat) {
-      throw pg::Error(
-          ERRCODE_FEATURE_NOT_SUPPORTED,
-          fmt::format("the checkpoint of continuous queries has format {}, which this version cannot read", format))
-          .hint("Install the version of stream_dsms that wrote it, or a later one.");
-    }
+    check_format(DatumGetInt32(stored[0]), "the checkpoint of continuous queries");
     bytes = pg::text_of(stored[1]);
   };
   pg::system_sql("SELECT format, data FROM dsms.checkpoint WHERE owner = $1 AND start = $2", {part, row}, read);

@@ -24,6 +24,12 @@ struct Event {
     kRouted = 10,    // those of a stream's rows that the query can use, if any, and then `clock`
   };
 
+  enum class Rows : uint8_t {
+    kChanges = 1,  // of a relation, or sent by nodes: these cannot be left out
+    kOfStream = 2,
+    kPackets = 3,
+  };
+
   Kind kind = Kind::kClock;
   Oid source = InvalidOid;
   engine::Time time = 0;
@@ -31,16 +37,17 @@ struct Event {
   // The sequencer's order. A query's output has the number of the event that caused it.
   uint64_t sequence = 0;
   engine::Time sealed_at = 0;
-  bool has_packets = false;
+  Rows rows_are = Rows::kChanges;
   std::vector<ArchiveCursor> archives{};
   engine::Time earliest = engine::kNever;  // of all rows, also those left out
   engine::Time clock = engine::kBeginning;
 
   bool has_rows() const { return kind == Kind::kRows || kind == Kind::kRouted; }
+  bool has_packets() const { return rows_are == Rows::kPackets; }
   bool is_about_table() const { return kind == Kind::kTableChange || kind == Kind::kTableReload; }
 
   void persist(engine::Archive& archive) {
-    archive(kind, source, time, sequence, sealed_at, has_packets, archives, earliest, clock);
+    archive(kind, source, time, sequence, sealed_at, rows_are, archives, earliest, clock);
     if (!archive.exchange(chunk != nullptr)) return;
     chunk = std::make_shared<const Chunk>(archive.exchange(chunk ? *chunk : Chunk()));
   }

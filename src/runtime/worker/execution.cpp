@@ -172,7 +172,8 @@ bool Execution::feed_from_archives() {
   const Chunk rows =
       chunk.select(engine::rows_where(chunk.rows.size(), [&](size_t row) { return times[row] >= cursor->from; }));
   feed(input_of(cursor->stream), {Kind::kClock, cursor->stream, piece->clock});
-  feed(input_of(cursor->stream), {Kind::kRows, cursor->stream, 0, std::make_shared<const Chunk>(rows)});
+  feed(input_of(cursor->stream),
+       {Kind::kRows, cursor->stream, std::ranges::max(times), std::make_shared<const Chunk>(rows)});
   return true;
 }
 

@@ -14,7 +14,7 @@ bool FileReader::pump(Sequencer& sequencer, Stream& stream, capture::Task task) 
   const Oid relation = stream.entry().relation;
   if (sequencer.scheduler().is_congested(relation, task.speed.has_value())) return false;
   const int64_t before = packets_;
-  const size_t most = packets_per_turn(sequencer, relation, task.speed.has_value());
+  const size_t most = sequencer.scheduler().rows_per_turn(relation, task.speed.has_value());
   const capture::ColumnSet wanted = wanted_columns(sequencer, relation);
   try {
     if (!receiver_) {

@@ -1,11 +1,12 @@
 #include "runtime/worker/journal.hpp"
 
 #include "pg/sql.hpp"
+#include "runtime/format.hpp"
 
 namespace dsms::runtime {
 
 void store_epoch(const StoredEpoch& epoch) {
-  pg::system_sql("INSERT INTO dsms.epoch_log (data) VALUES ($1)", {pg::AsBytes{serialise(epoch)}});
+  pg::system_sql("INSERT INTO dsms.epoch_log (format, data) VALUES ($1, $2)", {kFormat, pg::AsBytes{serialise(epoch)}});
 }
 
 Checkpoint::Checkpoint(Sequencer& sequencer, Sources& sources, const LogPosition& position, Pace pace)
@@ -43,7 +44,8 @@ Recovered restore_checkpoint(Sequencer& sequencer, Sources& sources) {
     recovered.had_checkpoint = true;
   }
   std::map<int64_t, Progress> latest = saved;
-  pg::system_sql("SELECT data FROM dsms.epoch_log ORDER BY number", {}, [&](const pg::Row& row) {
+  pg::system_sql("SELECT data, format FROM dsms.epoch_log ORDER BY number", {}, [&](const pg::Row& row) {
+    check_format(DatumGetInt32(row[1]), "a stored epoch of continuous queries");
     recovered.epochs.push_back(deserialise<StoredEpoch>(pg::text_of(row[0])));
     for (const auto& [id, progress] : recovered.epochs.back().progress) latest[id] = progress;
   });

@@ -13,7 +13,7 @@ bool LiveCapture::pump(Sequencer& sequencer, Stream& stream) {
   const capture::ColumnSet wanted = wanted_columns(sequencer, entry_.stream);
   if ((wanted & ~std::exchange(wanted_, wanted)) != 0) is_ready_ = false;
   const uint64_t packets_before = packets_;
-  const size_t most = packets_per_turn(sequencer, entry_.stream, true);
+  const size_t most = sequencer.scheduler().rows_per_turn(entry_.stream, true);
   const uint64_t dropped_before = dropped_;
   const Time read_before = read_through_;
   try {

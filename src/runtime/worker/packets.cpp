@@ -43,10 +43,4 @@ void add_packets(Stream& stream, const capture::Message& message, engine::Time n
   stream.add_packets(std::move(chunk), (message.columns & headers) == headers, now);
 }
 
-size_t packets_per_turn(Sequencer& sequencer, Oid stream, bool keeps_pace) {
-  const bool is_emptied =
-      keeps_pace && std::ranges::any_of(sequencer.scheduler().all_readers_of(stream), &Query::sheds);
-  return is_emptied ? size_t{1} << 19 : size_t{1} << 15;
-}
-
 }  // namespace dsms::runtime

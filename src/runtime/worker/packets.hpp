@@ -6,10 +6,6 @@
 
 namespace dsms::runtime {
 
-// A source hands over about so many packets, and then the queries run while those are still in the cache.
-// A query that sheds cannot see what waits in a source that keeps a pace, so for its sake that is emptied.
-size_t packets_per_turn(Sequencer& sequencer, Oid stream, bool keeps_pace);
-
 // By attribute number, less one.
 std::vector<Oid> packet_types();
 

@@ -126,8 +126,10 @@ bool Query::is_ready(const Epoch& epoch) {
 
 void Query::forward(Oid reader, Event event) {
   if (execution_->outlet().place() < forwarded_) return;
-  event.sequence = in_hand_ ? in_hand_->sequence : 0;
-  event.sealed_at = in_hand_ ? in_hand_->sealed_at : 0;
+  const InHand cause = in_hand_.empty() ? InHand{} : in_hand_.front();
+  event.sequence = cause.sequence;
+  event.sealed_at = cause.sealed_at;
+  event.rows_are = entry_.is_stream ? Event::Rows::kOfStream : Event::Rows::kChanges;
   if (event.chunk) forwarded_bytes_ += event.chunk->rows.bytes();
   scheduler_.forward(reader, event);
 }
@@ -141,42 +143,30 @@ bool Query::may_take_next() const {
 }
 
 bool Query::may_take_ahead() const {
-  if (!in_hand_ || !execution_->can_take_ahead() || backlog_.waiting().empty()) return false;
+  if (in_hand_.empty() || !execution_->can_take_ahead() || backlog_.waiting().empty()) return false;
   const Event& next = backlog_.waiting().front();
   return !entry_.paused && !awaits_checkpoint_ && (next.has_rows() || next.kind == Kind::kClock);
 }
 
 bool Query::has_work() const {
   if (is_ahead()) return may_take_ahead() || (takes_results() && execution_->runner()->can_step());
-  return !entry_.paused && !awaits_checkpoint_ && has_room() && (in_hand_ || may_take_next());
+  return !entry_.paused && !awaits_checkpoint_ && has_room() && (!in_hand_.empty() || may_take_next());
 }
 
 void Query::take_next() {
   const Event event = backlog_.take();
-  if (in_hand_) {
-    ahead_.push_back({event.sequence, event.sealed_at});
-  } else {
-    in_hand_ = {event.sequence, event.sealed_at};
-  }
+  in_hand_.push_back({event.sequence, event.sealed_at});
   changed_ |= event.kind != Kind::kClock;
   shedder_->take(event, backlog_bytes());
   execution_->take(event);
-}
-
-void Query::step() {
-  if (execution_->step(changed_)) return;
-  in_hand_.reset();
-  if (ahead_.empty()) return;
-  in_hand_ = ahead_.front();
-  ahead_.pop_front();
 }
 
 // On the fiber.
 void Query::work(const Epoch& epoch) {
   while (has_work() && !pg::Fiber::turn_is_over()) {
     has_run_since_saved_ = true;
-    if (in_hand_ && !may_take_ahead()) {
-      step();
+    if (!in_hand_.empty() && !may_take_ahead()) {
+      if (!execution_->step(changed_)) in_hand_.pop_front();
     } else if (const size_t before = execution_->memory().bytes(); execution_->read_table(backlog_.waiting(), epoch)) {
       has_unsaved_table_ |= execution_->memory().bytes() > before + kLargeTableBytes;
       take_next();
@@ -234,12 +224,12 @@ bool Query::write() {
 
 bool Query::has_taken(uint64_t sequence) const {
   if (has_failed()) return true;
-  return !must_restart_ && !must_recheck_ && execution_ && (!in_hand_ || in_hand_->sequence > sequence) &&
+  return !must_restart_ && !must_recheck_ && execution_ && (in_hand_.empty() || in_hand_.front().sequence > sequence) &&
          (backlog_.waiting().empty() || backlog_.waiting().front().sequence > sequence);
 }
 
 uint64_t Query::next_sequence() const {
-  if (in_hand_) return in_hand_->sequence;
+  if (!in_hand_.empty()) return in_hand_.front().sequence;
   return backlog_.waiting().empty() ? 0 : backlog_.waiting().front().sequence;
 }
 
@@ -276,8 +266,8 @@ QueryStatus Query::status(Time now) const {
   status.rows_rejected = progress().rows_rejected;
   status.last_instant = progress().last_instant;
   status.rewinds = progress().rewinds;
-  const Time oldest = std::min({in_hand_ ? in_hand_->sealed_at : now, waiting.empty() ? now : waiting.front().sealed_at,
-                                delivery_.waiting_since()});
+  const Time oldest = std::min({in_hand_.empty() ? now : in_hand_.front().sealed_at,
+                                waiting.empty() ? now : waiting.front().sealed_at, delivery_.waiting_since()});
   status.lag = std::max<engine::Duration>(0, now - oldest);
   if (!execution_) return status;
   if (execution_->outlet().has_finished() && waiting.empty() && !is_held()) status.state = "finished";

@@ -31,7 +31,7 @@ class Query {
   // Works for about the length of its turn, or until it has to wait. Returns whether it did anything.
   bool run(const Epoch& epoch, engine::Duration turn);
   // A quick test: if true, `run` would do nothing.
-  bool is_idle() const { return execution_ && !in_hand_ && !must_recheck_ && backlog_.waiting().empty(); }
+  bool is_idle() const { return execution_ && in_hand_.empty() && !must_recheck_ && backlog_.waiting().empty(); }
   // Returns whether the tables changed.
   bool write();
   void retry_now() { delivery_.retry_now(); }
@@ -107,7 +107,7 @@ class Query {
   void check_plan();
   bool is_ready(const Epoch& epoch);
   void forward(Oid reader, Event event);
-  bool is_ahead() const { return in_hand_ && runner() != nullptr && runner()->is_ahead(); }
+  bool is_ahead() const { return !in_hand_.empty() && runner() != nullptr && runner()->is_ahead(); }
   bool has_room() const { return execution_->outlet().unwritten_bytes() < delivery_.outbox_limit(); }
   // A checkpoint has to wait for all of them, even if they cannot be written.
   bool takes_results() const { return awaits_checkpoint_ || has_room(); }
@@ -115,7 +115,6 @@ class Query {
   bool may_take_next() const;
   bool may_take_ahead() const;
   void take_next();
-  void step();
   void work(const Epoch& epoch);
   void take_turn(const Epoch& epoch, engine::Duration turn);
 
@@ -132,8 +131,7 @@ class Query {
   std::shared_ptr<Shedder> shedder_;  // the plan has it too
   std::unique_ptr<Execution> execution_;
   std::unique_ptr<pg::Fiber> fiber_;  // after the execution, which it uses as it unwinds
-  std::optional<InHand> in_hand_;
-  std::deque<InHand> ahead_;  // the events after that one that a dataflow worker already has
+  std::deque<InHand> in_hand_;        // more than one only while a dataflow worker is ahead
   uint64_t run_ = 0;
   engine::Time latest_row_ = engine::kBeginning;  // that it has been sent since its restart
   std::string error_;
@@ -149,7 +147,7 @@ class Query {
 
   // Readers have had its output up to here, so catching up after a failure must not give it to them again.
   Outlet::Place forwarded_;
-  std::optional<InHand> saved_in_hand_;
+  std::deque<InHand> saved_in_hand_;
   bool has_saved_state_ = false;
   bool has_run_since_saved_ = false;
   // Clocks alone do not count, since recovery moves them again.

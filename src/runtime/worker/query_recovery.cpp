@@ -23,7 +23,7 @@ void Query::deliver(const Event& event) {
 
 // Streams' rows go first, as the windows can do without them. Relations' changes cannot be left out.
 void Query::shed_backlog() {
-  const std::optional<Gap> lost = backlog_.drop_rows([&](Oid source) { return !scheduler_.is_relation(source); });
+  const std::optional<Gap> lost = backlog_.drop_rows();
   if (lost) delivery_.add_gap(*lost);
   if (backlog_bytes() >= max_backlog() / 2) lose_input();
 }
@@ -31,8 +31,7 @@ void Query::shed_backlog() {
 void Query::lose_input() {
   fiber_ = nullptr;
   backlog_ = {};
-  in_hand_.reset();
-  ahead_.clear();
+  in_hand_.clear();
   must_restart_ = true;
   changed_ = true;
 }
@@ -44,7 +43,6 @@ void Query::fail(const pg::Error& error) {
   changed_ = true;
   if (!execution_) return;
   execution_->abandon();
-  ahead_.clear();
   forwarded_ = std::max(forwarded_, execution_->outlet().place());
   if (backlog_.can_go_back()) {
     backlog_.go_back();
@@ -86,7 +84,7 @@ void Query::clear() {
   drop_execution();
   forwarded_ = {};
   latest_row_ = engine::kBeginning;
-  saved_in_hand_.reset();
+  saved_in_hand_.clear();
   must_restart_ = has_saved_state_ = false;
 }
 

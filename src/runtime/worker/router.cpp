@@ -98,7 +98,7 @@ bool Router::add_rows(const Event& event) {
   if (!rows) return false;
   if (!gathered_) gathered_ = Event{Event::Kind::kRouted, stream_, engine::kBeginning};
   gathered_->time = std::max(gathered_->time, event.time);
-  gathered_->has_packets = event.has_packets;
+  gathered_->rows_are = event.rows_are;
   const std::span times(rows->column(1).values<engine::Time>(), rows->size());
   gathered_->earliest = std::min(gathered_->earliest, std::ranges::min(times));
 

@@ -9,10 +9,6 @@
 #include "runtime/worker/memory_budget.hpp"
 #include "runtime/worker/turns.hpp"
 
-extern "C" {
-#include <access/transam.h>
-}
-
 namespace dsms::runtime {
 
 namespace {
@@ -105,12 +101,6 @@ std::vector<const Query*> Scheduler::with_inputs(const Query& query) const {
     }
   }
   return found;
-}
-
-bool Scheduler::is_relation(Oid source) const {
-  const Query* query = find(source);
-  // The parts that nodes send have the numbers that no user's relation can, and may be relations.
-  return query != nullptr ? !query->entry().is_stream : source < FirstNormalObjectId;
 }
 
 void Scheduler::send(Query& query, Event event) const {
@@ -229,14 +219,24 @@ bool Scheduler::has_settled(uint64_t sequence) const {
 
 bool Scheduler::is_held(const Query& query) const { return std::ranges::any_of(with_inputs(query), &Query::is_held); }
 
+bool Scheduler::is_behind(const Query& query, bool keeps_pace) const {
+  const size_t limit = keeps_pace && query.sheds() ? max_backlog() / 2 : std::min(size_t{8} << 20, max_backlog() / 4);
+  return query.backlog_bytes() > limit && !is_held(query);
+}
+
 bool Scheduler::is_congested(Oid source, bool keeps_pace) const {
-  const size_t limit = std::min(size_t{8} << 20, max_backlog() / 4);
-  // What nodes send goes by the name of the query that it is for.
-  if (const Query* merged = find(source); merged != nullptr && merged->backlog_bytes() > limit && !is_held(*merged))
-    return true;
-  return std::ranges::any_of(all_readers_of(source), [&](const Query* reader) {
-    return reader->backlog_bytes() > (keeps_pace && reader->sheds() ? max_backlog() / 2 : limit) && !is_held(*reader);
-  });
+  return std::ranges::any_of(all_readers_of(source),
+                             [&](const Query* reader) { return is_behind(*reader, keeps_pace); });
+}
+
+size_t Scheduler::rows_per_turn(Oid source, bool keeps_pace) const {
+  const bool is_emptied = keeps_pace && std::ranges::any_of(all_readers_of(source), &Query::sheds);
+  return is_emptied ? size_t{1} << 19 : size_t{1} << 15;
+}
+
+engine::Time Scheduler::sources_due(engine::Time deadline) const {
+  const bool sheds = std::ranges::any_of(queries_, [](const auto& query) { return query.second.sheds(); });
+  return sheds ? engine::kBeginning : deadline;
 }
 
 }  // namespace dsms::runtime

@@ -28,7 +28,6 @@ class Scheduler {
   const std::vector<Query*>& all_readers_of(Oid source) const;
   // The query itself, and the queries, streams and tables under it.
   std::vector<Oid> all_under(const Query& query) const;
-  bool is_relation(Oid source) const;
 
   // Starts the next place in the order of events.
   uint64_t next_sequence();
@@ -64,9 +63,18 @@ class Scheduler {
   bool has_settled(uint64_t sequence) const;
   // It, or a query under it, is paused or has failed.
   bool is_held(const Query& query) const;
-  // A query that can run has so much input waiting that it should get no more for now.
-  // A source that keeps a pace does not wait so soon for a query that sheds, which has to see that it is behind.
+
+  // How sources and queries take turns. A query that sheds goes by what waits for it, so rows must not wait in a source
+  // that keeps a pace instead: that is emptied more often, in larger portions, and up to a larger backlog.
+
+  // It can run, and has so much input waiting that it should get no more for now.
+  bool is_behind(const Query& query, bool keeps_pace = false) const;
+  // Some query that reads it is behind.
   bool is_congested(Oid source, bool keeps_pace = false) const;
+  // A source hands over about so many rows, and then the queries run while those are still in the cache.
+  size_t rows_per_turn(Oid source, bool keeps_pace) const;
+  // Until when queries may run before the sources' next turn.
+  engine::Time sources_due(engine::Time deadline) const;
 
   void persist(engine::Archive& archive) { archive(sequence_); }
 

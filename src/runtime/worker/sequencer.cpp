@@ -13,6 +13,9 @@ using engine::kNever;
 using engine::Time;
 using Kind = Event::Kind;
 
+// dsms.sync() waits for all queries, so one with a long tick would hold every caller up for that long.
+constexpr engine::Duration kLongestAwaitedTick = 10 * engine::kSecond;
+
 // How far its stream's clock may move after each record of a transaction. Moving it early makes no row late and no
 // table change later, and lets a huge transaction flow through instead of piling up in open instants.
 std::vector<Time> clock_limits(std::span<const Record> transaction) {
@@ -187,7 +190,9 @@ void Sequencer::apply(Epoch& epoch, size_t count, const std::function<void()>& d
     epoch.unapplied = epoch.unapplied.subspan(records);
     apply_record(record, clock_limit);
     const Stream* stream = find_stream(record.relation);
-    if (scheduler_.is_congested(record.relation) || (stream != nullptr && stream->has_much_to_report())) drain();
+    if (scheduler_.is_congested(record.relation) || mergers_.is_congested(record.relation) ||
+        (stream != nullptr && stream->has_much_to_report()))
+      drain();
   };
   for (std::span<const Record> rest = epoch.unapplied.first(count); !rest.empty();) {
     if (const Stream* stream = find_stream(rest[0].relation)) {
@@ -259,7 +264,8 @@ std::optional<Time> Sequencer::leaves_instants(Time time) const {
     Time end = time;
     for (const Query* reader : scheduler_.all_readers_of(relation)) {
       const engine::Duration tick = reader->entry().tick;
-      if (!scheduler_.is_held(*reader)) end = std::max(end, engine::round_down(time, tick) + tick);
+      if (tick <= kLongestAwaitedTick && !scheduler_.is_held(*reader))
+        end = std::max(end, engine::round_down(time, tick) + tick);
     }
     if (stream.clock() < end) wake = std::min(wake.value_or(kNever), stream.reaches(end));
   }

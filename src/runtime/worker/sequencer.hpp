@@ -39,7 +39,7 @@ class Sequencer {
 
   // When a clock that moves by itself next gives a query work, or a query should try again.
   engine::Time next_wake() const;
-  // The wall time at which wall-clock streams will have left the instants that hold `time`; nothing if they have.
+  // The wall time at which wall-clock streams will have left the short instants that hold `time`; nothing if they have.
   std::optional<engine::Time> leaves_instants(engine::Time time) const;
 
   void persist(engine::Archive& archive);

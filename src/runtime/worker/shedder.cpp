@@ -54,7 +54,7 @@ void Shedder::set_options(const std::vector<std::string>& options) {
 void Shedder::take(const Event& event, size_t backlog_bytes) {
   owner_ = GetUserId();
   sealed_at_ = event.sealed_at;
-  fullness_ = event.has_packets ? static_cast<double>(backlog_bytes) / static_cast<double>(max_backlog()) : 0;
+  fullness_ = event.has_packets() ? static_cast<double>(backlog_bytes) / static_cast<double>(max_backlog()) : 0;
 }
 
 void Shedder::raise(double level, engine::Time now) {

@@ -139,9 +139,8 @@ void Stream::hand_out(const Chunk& chunk, bool keep) {
   counters_.rows += static_cast<int64_t>(chunk.rows.size());
   if (keep) recent_.add(chunk);
   const Time latest = is_live_ ? pg::now() : std::max(state_.greatest, clock_);
-  const bool has_packets = entry_.kind == StreamKind::kPackets;
-  scheduler_.publish_rows(
-      {Kind::kRows, entry_.relation, latest, std::make_shared<const Chunk>(chunk), 0, 0, has_packets});
+  const Event::Rows rows_are = entry_.kind == StreamKind::kPackets ? Event::Rows::kPackets : Event::Rows::kOfStream;
+  scheduler_.publish_rows({Kind::kRows, entry_.relation, latest, std::make_shared<const Chunk>(chunk), 0, 0, rows_are});
 }
 
 void Stream::set_aside(const Chunk& chunk, const engine::Selection& rows, const std::vector<Verdict>& verdicts) {

@@ -6,6 +6,7 @@
 
 #include "pg/background.hpp"
 #include "pg/guard.hpp"
+#include "pg/sql_version.hpp"
 #include "runtime/crew/crew.hpp"
 #include "runtime/input/gate.hpp"
 #include "runtime/settings.hpp"
@@ -159,7 +160,9 @@ bool Worker::begin_transaction() {
     InvalidateCatalogSnapshot();
     return id == get_extension_oid("stream_dsms", true) ? id : InvalidOid;
   });
-  if (extension == InvalidOid || (extension_ != InvalidOid && extension != extension_)) {
+  const std::optional<pg::Error> mismatch = pg::version_mismatch();
+  if (mismatch) pg::report(WARNING, *mismatch);
+  if (extension == InvalidOid || mismatch || (extension_ != InvalidOid && extension != extension_)) {
     pg::call(CommitTransactionCommand);
     board::erase_database(MyDatabaseId);
     return false;
@@ -259,9 +262,7 @@ bool Worker::work() {
   Scheduler& scheduler = sequencer_.scheduler();
   const auto queries = static_cast<int64_t>(scheduler.queries().size());
   const Time deadline = pg::now() + std::max(kEpochLength, queries * kEpochLengthPerQuery);
-  // A query that sheds goes by what waits for it, so rows must not wait in their source instead.
-  const bool sheds = std::ranges::any_of(scheduler.queries(), [](const auto& query) { return query.second.sheds(); });
-  const Time pump_at = sheds ? engine::kBeginning : deadline;
+  const Time pump_at = scheduler.sources_due(deadline);
   // Queries come first, since sources decode only the columns that their plans read.
   scheduler.flush();
   bool queries_are_busy = scheduler.run(epoch_, pump_at);
