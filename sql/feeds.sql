@@ -33,7 +33,7 @@ SELECT dsms.start_feed('sales', 'sales');
 
 -- A feed runs as the table's owner, so no one else may make its trigger.
 CREATE ROLE regress_writer;
-GRANT ALL ON orders, sales TO regress_writer;
+GRANT ALL ON ALL TABLES IN SCHEMA test TO regress_writer;
 SET SESSION AUTHORIZATION regress_writer;
 CREATE CONSTRAINT TRIGGER mine AFTER INSERT ON orders FROM sales FOR EACH ROW EXECUTE FUNCTION dsms.feed_row();
 RESET SESSION AUTHORIZATION;

@@ -49,5 +49,5 @@ CREATE TRIGGER call_sync AFTER INSERT ON joined EXECUTE FUNCTION call_sync();
 INSERT INTO wanted VALUES (1);
 INSERT INTO s VALUES (t(0), 1);
 CALL settle('s', 1);
-SELECT last_error FROM queries;
+SELECT last_error FROM queries WHERE name = 'joined';
 \i regress/leave.sql

@@ -1,5 +1,5 @@
 // Declaring, dropping and listing the constraints of streams.
-#include "cql/constraints.hpp"
+#include "cql/meaning/constraints.hpp"
 
 #include <map>
 

@@ -3,7 +3,7 @@
 #include "pg/catalog.hpp"
 #include "pg/guard.hpp"
 #include "pg/sql.hpp"
-#include "runtime/launcher.hpp"
+#include "runtime/worker/launcher.hpp"
 
 extern "C" {
 #include <access/xlog.h>

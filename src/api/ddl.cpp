@@ -16,8 +16,8 @@
 #include "pg/sql_version.hpp"
 #include "runtime/input/following.hpp"
 #include "runtime/input/writer.hpp"
-#include "runtime/launcher.hpp"
 #include "runtime/shared/control.hpp"
+#include "runtime/worker/launcher.hpp"
 
 extern "C" {
 #include <access/xact.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cql/levels/hierarchy.hpp"
+#include "cql/meaning/hierarchy.hpp"
 
 namespace dsms::api {
 

@@ -1,5 +1,5 @@
 // What happens when ordinary SQL calls a function that has a meaning only in a continuous query.
-#include "cql/markers.hpp"
+#include "cql/tree/markers.hpp"
 
 #include "api/call.hpp"
 

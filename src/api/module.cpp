@@ -1,11 +1,11 @@
 // What happens as the server loads the library.
 #include "api/copy_reader.hpp"
 #include "api/ddl.hpp"
-#include "cql/settings.hpp"
+#include "cql/meaning/settings.hpp"
 #include "pg/guard.hpp"
-#include "runtime/launcher.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/shared/control.hpp"
+#include "runtime/worker/launcher.hpp"
 
 extern "C" {
 #include <miscadmin.h>

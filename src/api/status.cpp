@@ -8,7 +8,7 @@
 #include "pg/identity.hpp"
 #include "pg/overload.hpp"
 #include "pg/sql.hpp"
-#include "runtime/launcher.hpp"
+#include "runtime/worker/launcher.hpp"
 
 extern "C" {
 #include <access/xlog.h>

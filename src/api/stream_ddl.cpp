@@ -3,7 +3,7 @@
 #include "api/names.hpp"
 #include "pg/guard.hpp"
 #include "pg/sql.hpp"
-#include "runtime/worker/packets.hpp"
+#include "runtime/sources/packets.hpp"
 
 extern "C" {
 #include <catalog/pg_type_d.h>

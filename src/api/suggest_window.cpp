@@ -9,8 +9,8 @@
 #include "plan/tree.hpp"
 #include "runtime/input/archive.hpp"
 #include "runtime/input/table_scan.hpp"
+#include "runtime/plan_shape.hpp"
 #include "runtime/settings.hpp"
-#include "runtime/worker/plan_shape.hpp"
 
 extern "C" {
 #include <utils/snapmgr.h>

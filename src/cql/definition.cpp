@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "cql/analyse.hpp"
 #include "cql/bind/binder.hpp"
-#include "cql/inspect.hpp"
-#include "cql/markers.hpp"
-#include "cql/rewrite.hpp"
+#include "cql/meaning/inspect.hpp"
+#include "cql/syntax/analyse.hpp"
+#include "cql/syntax/rewrite.hpp"
+#include "cql/tree/markers.hpp"
 #include "pg/calendar.hpp"
 #include "pg/identity.hpp"
 #include "pg/values.hpp"

@@ -1,8 +1,8 @@
 // From the text of a query or view to its logical plan.
 #pragma once
 
-#include "cql/coverage.hpp"
-#include "cql/overload.hpp"
+#include "cql/bind/coverage.hpp"
+#include "cql/bind/overload.hpp"
 #include "pg/postgres.hpp"
 #include "plan/node.hpp"
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "cql/bind/builder.hpp"
+#include "cql/bind/coverage.hpp"
 #include "cql/bind/scope.hpp"
-#include "cql/coverage.hpp"
-#include "cql/markers.hpp"
-#include "cql/references.hpp"
-#include "cql/windows_read.hpp"
+#include "cql/meaning/windows_read.hpp"
+#include "cql/tree/markers.hpp"
+#include "cql/tree/references.hpp"
 #include "pg/procedure.hpp"
 
 namespace dsms::cql {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "cql/expression.hpp"
-#include "cql/inspect.hpp"
-#include "cql/markers.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/expression/expression.hpp"
+#include "cql/meaning/inspect.hpp"
+#include "cql/tree/markers.hpp"
+#include "cql/tree/synthesis.hpp"
 #include "pg/fallback.hpp"
 
 extern "C" {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "cql/bind/builder.hpp"
-#include "cql/coverage.hpp"
-#include "cql/windows_read.hpp"
+#include "cql/bind/coverage.hpp"
+#include "cql/meaning/windows_read.hpp"
 
 namespace dsms::cql {
 

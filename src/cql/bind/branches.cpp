@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cql/references.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/tree/references.hpp"
+#include "cql/tree/synthesis.hpp"
 
 extern "C" {
 #include <nodes/makefuncs.h>

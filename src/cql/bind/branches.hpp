@@ -2,7 +2,7 @@
 // So one in a branch gets a guard: the condition on which a row comes to it.
 #pragma once
 
-#include "cql/tree.hpp"
+#include "cql/tree/tree.hpp"
 #include "engine/expression/expr.hpp"
 
 namespace dsms::cql {

@@ -9,7 +9,7 @@
 #include "cql/bind/binder.hpp"
 #include "cql/bind/branches.hpp"
 #include "cql/bind/shape.hpp"
-#include "cql/settings.hpp"
+#include "cql/meaning/settings.hpp"
 #include "pg/fallback.hpp"
 
 namespace dsms::cql {

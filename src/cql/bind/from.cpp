@@ -1,8 +1,8 @@
 #include "cql/bind/binder.hpp"
 #include "cql/bind/sample.hpp"
 #include "cql/bind/shape.hpp"
-#include "cql/inspect.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/meaning/inspect.hpp"
+#include "cql/tree/synthesis.hpp"
 
 extern "C" {
 #include <miscadmin.h>

@@ -3,8 +3,8 @@
 
 #include "cql/bind/binder.hpp"
 #include "cql/bind/shape.hpp"
-#include "cql/pattern/parts.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/tree/pattern_parts.hpp"
+#include "cql/tree/synthesis.hpp"
 #include "pg/version.hpp"
 
 extern "C" {

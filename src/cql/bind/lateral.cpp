@@ -1,6 +1,6 @@
 // Items in FROM that are evaluated for each row before them: LATERAL subqueries, and functions.
 #include "cql/bind/binder.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/tree/synthesis.hpp"
 
 extern "C" {
 #include <rewrite/rewriteManip.h>

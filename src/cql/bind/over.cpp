@@ -7,8 +7,8 @@
 #include "cql/bind/branches.hpp"
 #include "cql/bind/packing.hpp"
 #include "cql/bind/stage.hpp"
-#include "cql/synthesis.hpp"
-#include "cql/window_functions.hpp"
+#include "cql/meaning/window_functions.hpp"
+#include "cql/tree/synthesis.hpp"
 #include "engine/expression/comparison.hpp"
 
 namespace dsms::cql {

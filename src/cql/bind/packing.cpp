@@ -1,7 +1,7 @@
 #include "cql/bind/packing.hpp"
 
 #include "cql/bind/branches.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/tree/synthesis.hpp"
 
 extern "C" {
 #include <catalog/pg_type_d.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cql/tree.hpp"
+#include "cql/tree/tree.hpp"
 
 namespace dsms::cql {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "cql/bind/binder.hpp"
-#include "cql/pattern/syntax.hpp"
-#include "cql/pattern/values.hpp"
+#include "cql/bind/pattern_values.hpp"
+#include "cql/syntax/row_pattern.hpp"
 #include "engine/expression/arithmetic.hpp"
 #include "engine/expression/comparison.hpp"
 #include "pg/types.hpp"

@@ -1,6 +1,6 @@
 #include "cql/bind/quality.hpp"
 
-#include "cql/markers.hpp"
+#include "cql/tree/markers.hpp"
 #include "engine/aggregate/estimates.hpp"
 
 extern "C" {

@@ -1,6 +1,6 @@
 #include "cql/bind/sample.hpp"
 
-#include "cql/markers.hpp"
+#include "cql/tree/markers.hpp"
 #include "pg/sketch_types.hpp"
 #include "pg/values.hpp"
 #include "plan/approximation.hpp"

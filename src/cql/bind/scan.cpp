@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "cql/bind/binder.hpp"
-#include "cql/constraints.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/meaning/constraints.hpp"
+#include "cql/tree/synthesis.hpp"
 #include "pg/values.hpp"
 
 extern "C" {

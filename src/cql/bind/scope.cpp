@@ -1,7 +1,7 @@
 #include "cql/bind/scope.hpp"
 
-#include "cql/markers.hpp"
-#include "cql/references.hpp"
+#include "cql/tree/markers.hpp"
+#include "cql/tree/references.hpp"
 #include "pg/fallback.hpp"
 #include "pg/types.hpp"
 #include "pg/version.hpp"

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "cql/bind/builder.hpp"
-#include "cql/expression.hpp"
-#include "cql/text.hpp"
-#include "cql/tree.hpp"
+#include "cql/expression/expression.hpp"
+#include "cql/tree/text.hpp"
+#include "cql/tree/tree.hpp"
 
 namespace dsms::cql {
 

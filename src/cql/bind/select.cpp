@@ -3,10 +3,10 @@
 #include "cql/bind/bounds.hpp"
 #include "cql/bind/quality.hpp"
 #include "cql/bind/shape.hpp"
-#include "cql/inspect.hpp"
-#include "cql/pattern/parts.hpp"
-#include "cql/settings.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/meaning/inspect.hpp"
+#include "cql/meaning/settings.hpp"
+#include "cql/tree/pattern_parts.hpp"
+#include "cql/tree/synthesis.hpp"
 #include "pg/fallback.hpp"
 
 extern "C" {

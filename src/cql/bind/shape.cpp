@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cql/markers.hpp"
+#include "cql/tree/markers.hpp"
 
 extern "C" {
 #include <miscadmin.h>

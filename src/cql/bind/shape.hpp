@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cql/bind/scope.hpp"
-#include "cql/references.hpp"
+#include "cql/tree/references.hpp"
 
 namespace dsms::cql {
 

@@ -4,7 +4,7 @@
 
 #include "cql/bind/binder.hpp"
 #include "cql/bind/shape.hpp"
-#include "cql/inspect.hpp"
+#include "cql/meaning/inspect.hpp"
 #include "engine/expression/arithmetic.hpp"
 #include "engine/sizing/spec.hpp"
 #include "pg/types.hpp"

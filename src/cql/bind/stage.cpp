@@ -2,8 +2,8 @@
 
 #include "cql/bind/branches.hpp"
 #include "cql/bind/scope.hpp"
-#include "cql/references.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/tree/references.hpp"
+#include "cql/tree/synthesis.hpp"
 #include "pg/procedure.hpp"
 
 extern "C" {

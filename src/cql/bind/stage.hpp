@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cql/bind/builder.hpp"
-#include "cql/tree.hpp"
+#include "cql/tree/tree.hpp"
 
 namespace dsms::cql {
 

@@ -1,7 +1,7 @@
 // Subqueries in expressions, as joins.
 #include "cql/bind/binder.hpp"
 #include "cql/bind/branches.hpp"
-#include "cql/synthesis.hpp"
+#include "cql/tree/synthesis.hpp"
 #include "engine/expression/comparison.hpp"
 #include "pg/fallback.hpp"
 

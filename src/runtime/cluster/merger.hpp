@@ -4,8 +4,8 @@
 
 #include "engine/operator/ship.hpp"
 #include "runtime/cluster/shipment.hpp"
+#include "runtime/input/event.hpp"
 #include "runtime/shared/status.hpp"
-#include "runtime/worker/event.hpp"
 
 namespace dsms::runtime {
 

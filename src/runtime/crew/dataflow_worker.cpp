@@ -6,8 +6,8 @@
 #include "pg/background.hpp"
 #include "pg/guard.hpp"
 #include "runtime/crew/job.hpp"
-#include "runtime/worker/process.hpp"
-#include "runtime/worker/watchdog.hpp"
+#include "runtime/crew/process.hpp"
+#include "runtime/crew/watchdog.hpp"
 
 extern "C" {
 #include <access/xact.h>

@@ -5,8 +5,8 @@
 #include "pg/guard.hpp"
 #include "pg/identity.hpp"
 #include "runtime/cluster/layout.hpp"
-#include "runtime/worker/plan_shape.hpp"
-#include "runtime/worker/watchdog.hpp"
+#include "runtime/crew/watchdog.hpp"
+#include "runtime/plan_shape.hpp"
 
 extern "C" {
 #include <miscadmin.h>

@@ -3,7 +3,7 @@
 
 #include "runtime/crew/crew.hpp"
 #include "runtime/crew/member.hpp"
-#include "runtime/worker/plan_shape.hpp"
+#include "runtime/plan_shape.hpp"
 
 extern "C" {
 #include <miscadmin.h>

@@ -2,8 +2,8 @@
 // same events again. Both commit with the output that depends on them.
 #pragma once
 
-#include "runtime/worker/checkpoint_store.hpp"
-#include "runtime/worker/sources.hpp"
+#include "runtime/queries/checkpoint_store.hpp"
+#include "runtime/sources/sources.hpp"
 
 namespace dsms::runtime {
 

@@ -1,8 +1,8 @@
 // The process of a query worker: its start and its end.
 #include "pg/background.hpp"
 #include "pg/guard.hpp"
-#include "runtime/worker/process.hpp"
-#include "runtime/worker/watchdog.hpp"
+#include "runtime/crew/process.hpp"
+#include "runtime/crew/watchdog.hpp"
 #include "runtime/worker/worker.hpp"
 
 extern "C" {

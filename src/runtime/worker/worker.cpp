@@ -8,9 +8,9 @@
 #include "pg/guard.hpp"
 #include "pg/sql_version.hpp"
 #include "runtime/crew/crew.hpp"
+#include "runtime/crew/watchdog.hpp"
 #include "runtime/input/gate.hpp"
 #include "runtime/settings.hpp"
-#include "runtime/worker/watchdog.hpp"
 
 extern "C" {
 #include <access/xact.h>

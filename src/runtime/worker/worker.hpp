@@ -1,7 +1,7 @@
 #pragma once
 
+#include "runtime/queries/balancer.hpp"
 #include "runtime/shared/control.hpp"
-#include "runtime/worker/balancer.hpp"
 #include "runtime/worker/journal.hpp"
 
 namespace dsms::runtime {
