@@ -121,8 +121,10 @@ uninstall-library:
 dependencies:
 	@regress/install_packages
 
-test:
-	@regress/install_packages chromium chromium-driver openssl python3-selenium
+test-dependencies:
+	@regress/install_packages chromium chromium-driver iproute2 libgtest-dev openssl python3-markdown-it python3-selenium $(MORE)
+
+test: test-dependencies
 	@MAKE='$(MAKE)' regress/run $(TESTS)
 
 demo:
@@ -142,7 +144,7 @@ bench:
 build-directory:
 	@echo $(BUILD)
 
-.PHONY: dependencies test demo demo-cluster bench build-directory install-library install-helper uninstall-library
+.PHONY: dependencies test-dependencies test demo demo-cluster bench build-directory install-library install-helper uninstall-library
 
 include client/client.mk bench/bench.mk regress/regress.mk debian/packages.mk
 -include $(shell find $(addprefix $(BUILD)/,src capture_worker client regress bench) $(SERVER_BUILD) -name '*.d' 2>/dev/null)

@@ -42,6 +42,8 @@ SELECT count(dsms.register_query(name, cql)) FROM (VALUES
 ) q (name, cql);
 SET dsms.force_general_operator = on;
 SELECT dsms.register_query('forced', 'SELECT ts, owner FROM s [ROWS 9] LEFT JOIN nets ON dsms.longest_prefix(ip, net)') \gset
+SELECT dsms.register_query('forced_inner', $$
+  SELECT ts FROM s [ROWS 9] LEFT JOIN nets ON dsms.longest_prefix(ip, net) WHERE owner > '' AND EXISTS (TABLE nets) $$) \gset
 RESET dsms.force_general_operator;
 INSERT INTO s TABLE events;
 SELECT dsms.finish('s') \gset
@@ -57,6 +59,7 @@ SELECT * FROM cut ORDER BY 1;
 SELECT * FROM nested;
 SELECT * FROM owners ORDER BY ts;
 SELECT count(*) FROM forced JOIN owners USING (ts) WHERE forced.owner IS NOT DISTINCT FROM owners.owner;
+SELECT count(*) FROM forced_inner;
 SELECT * FROM billed ORDER BY 1;
 
 -- The same as PostgreSQL's window functions over all the rows.

@@ -114,10 +114,11 @@ inline void forget_permissions([[maybe_unused]] Query* query) {
 #endif
 }
 
-// From 16 on, a column knows which outer joins can make it NULL.
-inline void copy_nulling([[maybe_unused]] const Var& from, [[maybe_unused]] Var& to) {
+// From 16 on, a column knows which outer joins can make it NULL. `done` has the joins that are no longer in the query.
+inline void copy_nulling([[maybe_unused]] const Var* from, [[maybe_unused]] Var* to,
+                         [[maybe_unused]] const Bitmapset* done) {
 #if PG_VERSION_NUM >= 160000
-  to.varnullingrels = from.varnullingrels;
+  to->varnullingrels = bms_difference(from->varnullingrels, done);
 #endif
 }
 

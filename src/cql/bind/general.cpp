@@ -66,6 +66,7 @@ class Binder::Extraction {
   struct Leaf {
     const Node* item;
     std::set<int> ranges;
+    Bitmapset* joins;
     NodePtr rows;
     Fields fields{};
     Exprs values{};
@@ -78,7 +79,12 @@ class Binder::Extraction {
   };
 
   static void add_leaf(Level& level, const Node* item, const Rows& rows) {
-    level.leaves.push_back({item, ranges_in(item), rows.node});
+    Bitmapset* joins = nullptr;
+    walk(item, [&](Node* node, int /*depth*/) {
+      if (IsA(node, JoinExpr)) joins = pg::call(bms_add_member, joins, castNode(JoinExpr, node)->rtindex);
+      return !IsA(node, Query);
+    });
+    level.leaves.push_back({item, ranges_in(item), joins, rows.node});
   }
 
   void find_leaves(Level& level, Node* item) {
@@ -119,11 +125,8 @@ class Binder::Extraction {
     });
     Query* query = castNode(Query, copy);
     for (const Leaf& leaf : level.leaves) {
-      walk(leaf.item, [&](Node* node, int /*depth*/) {
-        if (IsA(node, JoinExpr)) entry_of(query, castNode(JoinExpr, node)->rtindex) = unused_entry();
-        if (IsA(node, RangeTblRef)) entry_of(query, castNode(RangeTblRef, node)->rtindex) = unused_entry();
-        return !IsA(node, Query);
-      });
+      for (int join = -1; (join = bms_next_member(leaf.joins, join)) >= 0;) entry_of(query, join) = unused_entry();
+      for (const int range : leaf.ranges) entry_of(query, range) = unused_entry();
       entry_of(query, *leaf.ranges.begin()) = pg::input_entry(inputs.size(), leaf.fields);
       inputs.push_back(binder_.builder_.compute(leaf.rows, leaf.fields, leaf.values));
     }
@@ -161,7 +164,7 @@ class Binder::Extraction {
     Var* read = castNode(Var, make_column(place + 1, leaf->fields[place].type.sql));
     read->varno = *leaf->ranges.begin();
     read->varlevelsup = depth;
-    pg::copy_nulling(*column, *read);
+    pg::call(pg::copy_nulling, column, read, leaf->joins);
     return as_node(read);
   }
 
