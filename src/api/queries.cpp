@@ -10,6 +10,7 @@
 #include "pg/identity.hpp"
 #include "pg/sql.hpp"
 #include "runtime/input/following.hpp"
+#include "runtime/input/gate.hpp"
 #include "runtime/input/writer.hpp"
 
 extern "C" {
@@ -58,6 +59,22 @@ void check_archives(const plan::Plan& plan) {
                     fmt::format("since needs an archive, and \"{}\" has none", input.source.name))
         .hint(stream ? "Give it one with dsms.alter_stream()."
                      : "Only streams have archives. Read them through a view.");
+  }
+}
+
+// Replaying a file first and registering afterwards would otherwise give an empty table with no word of why.
+void advise_on_finished_streams(const plan::Plan& plan) {
+  for (const plan::Input& input : plan.inputs) {
+    if (input.source.kind != plan::Source::Kind::kStream || !runtime::is_known_to_be_finished(input.source.relation)) {
+      continue;
+    }
+    const auto stream = pg::find_stream(input.source.relation);
+    const bool has_packets = stream && stream->kind == pg::StreamKind::kPackets;
+    pg::report(NOTICE, pg::Error(ERRCODE_SUCCESSFUL_COMPLETION,
+                                 fmt::format("stream \"{}\" is finished, and this query will not see its earlier rows",
+                                             input.source.name))
+                           .hint(has_packets ? "Replay a file or start a capture to give it new ones."
+                                             : "Call dsms.reset() to let the stream take new ones."));
   }
 }
 
@@ -132,6 +149,7 @@ DSMS_FUNCTION(register_query) {
   runtime::follow_tables(query.output, plan);
   start_on_nodes(query, since);
   runtime::log_event(RecordKind::kRegister, query.output, since.value_or(engine::kBeginning));
+  if (!since && !old) advise_on_finished_streams(plan);
 }
 
 DSMS_FUNCTION(unregister_query) {

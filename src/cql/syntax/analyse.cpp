@@ -1,6 +1,7 @@
 #include "cql/syntax/analyse.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "cql/meaning/relations.hpp"
 #include "cql/syntax/other_columns.hpp"
@@ -49,6 +50,16 @@ bool has_column(const ParseNamespaceItem* item, std::string_view column) {
   return false;
 }
 
+// Whether the extension has a function of this bare name, and the search path has none.
+bool needs_schema(List* name) {
+  return list_length(name) == 1 && pg::call([&] {
+           const auto exists = [](List* names) {
+             return FuncnameGetCandidates(names, -1, NIL, false, false, false, true) != nullptr;
+           };
+           return !exists(name) && exists(lcons(makeString(pstrdup(kSchema)), list_copy(name)));
+         });
+}
+
 class Analyser {
  public:
   explicit Analyser(Text& text) : text_(text), origin_(&text) {}
@@ -62,7 +73,11 @@ class Analyser {
     Query* query = nullptr;
     try {
       text_.parse([&] { query = parse_analyze_withcb(statement, sql, install_hook, this, nullptr); });
-    } catch (const pg::Error& error) {
+    } catch (pg::Error& error) {
+      const auto call = calls_of_bare_names_.find(error.data().internalpos);
+      if (error.sqlstate() == ERRCODE_UNDEFINED_FUNCTION && call != calls_of_bare_names_.end()) {
+        error.hint(fmt::format("Write {}.{}().", kSchema, call->second));
+      }
       if (!is_about_ungrouped_instant(error)) throw;
       throw pg::Error(ERRCODE_GROUPING_ERROR,
                       "column \"instant\" must appear in the GROUP BY clause or be used in an aggregate function")
@@ -89,6 +104,7 @@ class Analyser {
       other_columns_.note(select);
       if (select->withClause != nullptr) prepare_ctes(select->withClause);
     }
+    if (const auto* call = DSMS_NODE_IF(FuncCall, node); call != nullptr && call->location >= 0) note_call(call);
     visit_raw_children(node, [&](Node* child) {
       if (!IsA(child, WithClause)) prepare(child);
     });
@@ -102,6 +118,11 @@ class Analyser {
       join->rarg = prepare_item(join->rarg);
     }
     ctes_.resize(visible_ctes);
+  }
+
+  void note_call(const FuncCall* call) {
+    if (!needs_schema(call->funcname)) return;
+    calls_of_bare_names_[text_.position_in_cql(call->location)] = strVal(linitial(call->funcname));
   }
 
   void prepare_ctes(const WithClause* with) {
@@ -217,6 +238,7 @@ class Analyser {
   Relations relations_;
   OtherColumns other_columns_;
   size_t items_ = 0;
+  std::map<int, std::string> calls_of_bare_names_;  // by position in the user's text
   std::vector<std::string_view> ctes_;
   std::vector<int> instants_;  // their locations
 };

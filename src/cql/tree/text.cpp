@@ -10,6 +10,14 @@ extern "C" {
 
 namespace dsms::cql {
 
+namespace {
+
+bool starts_window(const Tokens& tokens, size_t index) {
+  return tokens[index].is_any({"range", "rows"}) && tokens[index + 1].kind == Token::Kind::kNumber;
+}
+
+}  // namespace
+
 void Text::copy(size_t begin, size_t end) {
   for (size_t token = begin; token < end; ++token) {
     pieces_.push_back({static_cast<int>(sql_.size()), token, false});
@@ -58,12 +66,15 @@ void Text::parse(const std::function<void()>& body) const {
   };
   try {
     call_with_cursor(tokens_.cql(), translate, body);
-  } catch (const pg::Error& error) {
+  } catch (pg::Error& error) {
+    const char* raised_in = error.data().funcname;
+    if (raised_in == nullptr || std::string_view(raised_in) != "scanner_yyerror") throw;
     // The grammar's message quotes the token at which it stopped.
     const Piece& piece = piece_at(location);
-    const char* raised_in = error.data().funcname;
-    if (piece.inserted && raised_in != nullptr && std::string_view(raised_in) == "scanner_yyerror") {
-      throw tokens_.syntax_error(piece.token);
+    if (piece.inserted) throw tokens_.syntax_error(piece.token);
+    // With no alias before it, the grammar takes RANGE for one and stops at the number.
+    if (starts_window(tokens_, piece.token) || (piece.token > 0 && starts_window(tokens_, piece.token - 1))) {
+      error.hint("A window goes in square brackets, as in [RANGE 5 MINUTES].");
     }
     throw;
   }

@@ -24,6 +24,10 @@ StreamClock read_gate(Oid stream) {
   return board::get<StreamClock>(key_of(stream)).value_or(StreamClock{});
 }
 
+bool is_known_to_be_finished(Oid stream) {
+  return board::get<StreamClock>(key_of(stream)).value_or(StreamClock{}).finished;
+}
+
 void move_gate(const pg::StreamEntry& stream, const RecordHeader& record) {
   const engine::Time now = pg::now();
   board::modify(key_of(stream.relation),

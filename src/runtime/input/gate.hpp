@@ -7,6 +7,8 @@
 namespace dsms::runtime {
 
 StreamClock read_gate(Oid stream);
+// Unlike read_gate it never waits, and is false until the worker has recovered the clocks.
+bool is_known_to_be_finished(Oid stream);
 // Does nothing to a gate that has not been read since the server started.
 void move_gate(const pg::StreamEntry& stream, const RecordHeader& record);
 void set_gate(Oid stream, const StreamClock& clock, bool overwrite);
