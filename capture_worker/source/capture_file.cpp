@@ -9,7 +9,15 @@ namespace dsms::capture {
 namespace {
 // Small enough that frames are still in the second-level cache when they are decoded.
 constexpr size_t kBufferSize = size_t{128} << 10;
+
+std::unique_ptr<Format> format_of(Octets start, const std::string& path) {
+  const auto magic = load<uint32_t>(start.data());
+  std::unique_ptr<Format> format = pcap_format(magic, path);
+  return format ? std::move(format) : pcapng_format(magic, path);
+}
 }  // namespace
+
+bool is_capture(Octets start) { return format_of(start, {}) != nullptr; }
 
 SourceError not_a_capture(const std::string& path) {
   return {sqlstate::kBadFileFormat, fmt::format("\"{}\" is not a capture file", path),
@@ -17,6 +25,9 @@ SourceError not_a_capture(const std::string& path) {
 }
 
 CaptureFile::CaptureFile(std::string path) : input_(std::move(path)), buffer_(kBufferSize) {}
+
+CaptureFile::CaptureFile(std::string name, Pipe pipe)
+    : input_(std::move(name), std::move(pipe)), buffer_(kBufferSize) {}
 
 std::optional<std::span<Frame>> CaptureFile::peek() {
   if (ready_.empty()) parse();
@@ -30,9 +41,7 @@ std::optional<std::span<Frame>> CaptureFile::peek() {
 void CaptureFile::parse() {
   if (!format_) {
     if (unparsed_.size() < sizeof(uint32_t)) return;
-    const auto magic = load<uint32_t>(unparsed_.data());
-    format_ = pcap_format(magic, path());
-    if (!format_) format_ = pcapng_format(magic, path());
+    format_ = format_of(unparsed_, path());
     if (!format_) throw not_a_capture(path());
   }
   ready_ = std::span(frames_).first(format_->parse(unparsed_, frames_));

@@ -13,6 +13,7 @@ namespace dsms::capture {
 class CaptureFile {
  public:
   explicit CaptureFile(std::string path);
+  CaptureFile(std::string name, Pipe pipe);
 
   // The next frames, or nullopt at the end of the file. Reads at most one buffer, and so may return none.
   std::optional<std::span<Frame>> peek();
@@ -38,6 +39,8 @@ class CaptureFile {
   std::span<Frame> ready_;  // of frames_
 };
 
+// Whether the first four bytes, once decompressed, are those of a capture.
+bool is_capture(Octets start);
 SourceError not_a_capture(const std::string& path);
 
 }  // namespace dsms::capture

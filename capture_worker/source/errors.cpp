@@ -21,8 +21,8 @@ SourceError system_error(int error, std::string_view action, std::string_view na
   }
 }
 
-SourceError damaged_file(std::string_view path, std::string_view fault) {
-  return {sqlstate::kBadFileFormat, fmt::format("capture file \"{}\" is damaged: {}", path, fault)};
+SourceError damaged_file(std::string_view path, std::string_view fault, std::string_view kind) {
+  return {sqlstate::kBadFileFormat, fmt::format("{} \"{}\" is damaged: {}", kind, path, fault)};
 }
 
 SourceError files_changed(std::string_view path) {

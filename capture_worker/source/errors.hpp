@@ -26,7 +26,8 @@ constexpr const char* kUndefinedFile = "58P01";
 // "could not ACTION "NAME": " and the system's words for `error`.
 SourceError system_error(int error, std::string_view action, std::string_view name);
 
-SourceError damaged_file(std::string_view path, std::string_view fault);
+constexpr const char* kCaptureFile = "capture file";
+SourceError damaged_file(std::string_view path, std::string_view fault, std::string_view kind = kCaptureFile);
 
 // They are not what an earlier reader left off in.
 SourceError files_changed(std::string_view path);

@@ -7,7 +7,6 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include <array>
 #include <cerrno>
 
 #include "capture_worker/source/errors.hpp"
@@ -109,11 +108,14 @@ FileInput::FileInput(std::string path) : path_(std::move(path)) {
   size_ = status.st_size;
 }
 
+FileInput::FileInput(std::string name, Pipe pipe) : path_(std::move(name)), pipe_(std::move(pipe)) {}
+
 FileInput::~FileInput() = default;
 
 bool FileInput::cut_off() const { return decompressor_ && decompressor_->inside_stream; }
 
-size_t FileInput::read_at_position(std::span<uint8_t> output) const {
+size_t FileInput::read_at_position(std::span<uint8_t> output) {
+  if (pipe_) return pipe_->read(output);
   while (true) {
     const ssize_t count = pread(file_.get(), output.data(), output.size(), static_cast<off_t>(position_));
     if (count >= 0) return count;
@@ -122,8 +124,8 @@ size_t FileInput::read_at_position(std::span<uint8_t> output) const {
 }
 
 bool FileInput::detect_compression() {
-  std::array<uint8_t, 4> start{};
-  if (read_at_position(start) < start.size()) return false;
+  Pipe::Start start = pipe_ ? pipe_->start() : Pipe::Start{};
+  if (!pipe_ && read_at_position(start) < start.size()) return false;
   const auto magic = load<uint32_t>(start.data(), std::endian::little);
   if (load<uint16_t>(start.data()) == kGzipMagic) {
     decompressor_ = std::make_unique<Gzip>();
@@ -143,7 +145,8 @@ size_t FileInput::decompress(std::span<uint8_t> output) {
     position_ += pending_.size();
     if (pending_.empty()) return 0;
   }
-  throw damaged_file(path_, fmt::format("it cannot be decompressed ({})", decompressor_->fault));
+  throw damaged_file(path_, fmt::format("it cannot be decompressed ({})", decompressor_->fault),
+                     pipe_ ? "input" : kCaptureFile);
 }
 
 size_t FileInput::read(std::span<uint8_t> output) {

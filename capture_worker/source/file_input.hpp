@@ -1,12 +1,14 @@
-// The bytes of a regular file, decompressed if it is gzip or zstd.
+// The bytes of a regular file or a pipe, decompressed if it is gzip or zstd.
 #pragma once
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "capture_worker/decode/frame.hpp"
+#include "capture_worker/source/pipe.hpp"
 #include "capture_worker/source/system.hpp"
 
 namespace dsms::capture {
@@ -16,6 +18,7 @@ class Decompressor;
 class FileInput {
  public:
   explicit FileInput(std::string path);
+  FileInput(std::string name, Pipe pipe);
   FileInput(FileInput&&) = delete;
   FileInput& operator=(FileInput&&) = delete;
   ~FileInput();
@@ -31,12 +34,13 @@ class FileInput {
   bool cut_off() const;
 
  private:
-  size_t read_at_position(std::span<uint8_t> output) const;
+  size_t read_at_position(std::span<uint8_t> output);
   bool detect_compression();
   size_t decompress(std::span<uint8_t> output);
 
   std::string path_;
   Descriptor file_;
+  std::optional<Pipe> pipe_;  // in place of a file
   uint64_t size_ = 0;
   uint64_t position_ = 0;
   bool detected_ = false;
