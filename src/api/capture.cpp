@@ -46,8 +46,7 @@ pg::StreamEntry packet_stream(const Call& call) {
   const pg::StreamEntry stream = owned_stream(call.text("stream"), ShareUpdateExclusiveLock);
   refuse_if_spread(stream.relation, "Call this on each node.");
   if (stream.kind == pg::StreamKind::kPackets) return stream;
-  throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE, fmt::format("\"{}\" is not a packet stream", pg::name_of(stream.relation)))
-      .hint("Make one with dsms.create_packet_stream().");
+  throw not_a_packet_stream(pg::name_of(stream.relation));
 }
 
 std::vector<pg::CaptureEntry> sources_of(Oid stream) {
@@ -127,6 +126,11 @@ ReplayResult run_replay(Oid stream, const runtime::ReplayRequest& request) {
 }
 
 }  // namespace
+
+pg::Error not_a_packet_stream(const std::string& name) {
+  return pg::Error(ERRCODE_WRONG_OBJECT_TYPE, fmt::format("\"{}\" is not a packet stream", name))
+      .hint("Make one with dsms.create_packet_stream().");
+}
 
 void refuse_if_fed(Oid stream) {
   if (const auto sources = sources_of(stream); !sources.empty()) throw in_use(sources.front());

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "pg/postgres.hpp"
+#include "pg/guard.hpp"
 
 namespace dsms::api {
+
+pg::Error not_a_packet_stream(const std::string& name);
 
 // An error if the stream captures from a device or follows a directory.
 void refuse_if_fed(Oid stream);

@@ -206,6 +206,7 @@ void Sequencer::apply(Epoch& epoch, size_t count, const std::function<void()>& d
     const std::span<const Record> transaction(rest.begin(), end);
     const std::vector<Time> limits = clock_limits(transaction);
     for (size_t i = 0; i < transaction.size(); ++i) take(transaction[i], 1, limits[i]);
+    captures_.clear();
     for (const Record& record : transaction) {
       Stream* stream = find_stream(record.relation);
       if (stream == nullptr) continue;
@@ -234,7 +235,10 @@ void Sequencer::apply_record(const Record& record, Time clock_limit) {
   }
   Stream* stream = find_stream(record.relation);
   if (stream == nullptr) return;
-  if (record.kind == RecordKind::kRows) {
+  if (record.kind == RecordKind::kCapture) captures_.insert(record.relation);
+  if (record.kind == RecordKind::kRows && captures_.contains(record.relation)) {
+    stream->add_packets(record.chunk(), true, now_);
+  } else if (record.kind == RecordKind::kRows) {
     stream->add_rows(record.chunk(), record, now_);
     stream->tick(now_, clock_limit);
   }

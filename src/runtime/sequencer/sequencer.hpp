@@ -56,6 +56,7 @@ class Sequencer {
   Scheduler scheduler_;
   Mergers mergers_{scheduler_};
   std::map<Oid, Stream> streams_;
+  std::set<Oid> captures_;  // the streams to which the transaction being applied sends a capture
   std::map<int64_t, pg::QueryEntry> unstarted_;
   engine::Time now_ = engine::kBeginning;
   bool has_new_rules_ = false;
