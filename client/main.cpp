@@ -12,6 +12,7 @@
 #include "client/common/server.hpp"
 #include "client/common/terminal.hpp"
 #include "client/doctor/doctor.hpp"
+#include "client/feed/feed.hpp"
 #include "client/replay/replay.hpp"
 #include "client/serve/serve.hpp"
 #include "client/status/metrics.hpp"
@@ -146,8 +147,54 @@ void describe_serve(CLI::App& command, ServeOptions& options) {
       ->capture_default_str();
 }
 
+void describe_feed(CLI::App& command, feed::Options& options) {
+  const auto choice = [&](const char* name, std::string& value, const std::vector<std::string>& words,
+                          const char* help) {
+    return command.add_option(name, value, help)->transform(CLI::IsMember(words, CLI::ignore_case))->type_name("");
+  };
+  const CLI::Validator one_character(
+      [](std::string& text) {
+        if (text == "tab" || text == "\\t") text = "\t";
+        return text.size() == 1 && text.find_first_of("\"\r\n") != 0 ? "" : "must be one character, or tab";
+      },
+      "");
+  command.add_option("STREAM", options.stream, "The stream to send to")->required();
+  command.add_option("FILE", options.file, "Plain, gzip or zstd; standard input if left out");
+  choice("--format", options.format, {"csv", "tsv", "copy", "json"}, "Found from the content if left out");
+  command.add_option("--encoding", options.encoding, "Unless it is UTF-8 or has a byte order mark");
+  command.add_flag("--ignore-unknown", options.ignore_unknown, "Leave out fields that the stream has no column for");
+  CLI::Option* single = command.add_flag("-1,--single-transaction", options.single_transaction,
+                                         "Commit only at the end, however slow the pipe");
+  command.add_option("--commit-every", options.commit_every, "Commit at this interval, even in a file")
+      ->check(CLI::Range(0.0, 86400.0).description(""))
+      ->type_name("SECONDS")
+      ->excludes(single);
+  command.add_flag("-q,--quiet", options.quiet, "Show only warnings and errors");
+
+  command.option_defaults()->group("Options for CSV and TSV");
+  command.add_option("--delimiter", options.delimiter, "Found from the header if left out")->transform(one_character);
+  command.add_flag("--no-quotes", options.no_quotes, "Double quotes are ordinary text");
+  command.add_flag("--no-header", options.no_header, "The fields are the stream's columns, in order");
+  command.add_option("--columns", options.columns, "There is no header, and these are the fields: a,b,-,d")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--skip", options.skip, "Leave out so many lines at the start");
+  command.add_option("--null", options.null, "What stands for NULL, in place of an empty field");
+
+  command.option_defaults()->group("Options for values");
+  choice("--decimal", options.decimal, {"point", "comma"}, "The decimal mark; the other one groups thousands");
+  choice("--date-order", options.date_order, {"dmy", "mdy", "ymd"}, "For dates such as 01/02/2024");
+  command.add_option("--time-zone", options.time_zone, "For times that name none");
+  choice("--epoch", options.epoch, {"s", "ms", "us", "ns"}, "The unit of times that count from 1970");
+
+  command.option_defaults()->group("Options for captures");
+  command.add_option("--filter", options.filter, "Send only packets that match, as for tcpdump");
+  command.add_flag("--no-finish", options.no_finish, "Leave the stream open for the next capture");
+}
+
 int run_command(int argc, char** argv) {
   CommandLine commands;
+  commands.add("feed", "Send CSV, TSV, JSON or a capture to a stream", describe_feed);
   commands.add("tail", "Follow a query's output", describe_tail);
   commands.add("top", "Watch streams, queries and sources", describe_top);
   commands.add("replay", "Have the server read its capture files into a stream", describe_replay);

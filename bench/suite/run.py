@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "regress"))
 import part_adaptivity  # noqa: E402
 import part_constants  # noqa: E402
 import part_constraints  # noqa: E402
+import part_feed  # noqa: E402
 import part_hierarchies  # noqa: E402
 import part_latency  # noqa: E402
 import part_nexmark  # noqa: E402
@@ -39,6 +40,7 @@ PARTS = {
     "replay": part_replay.measure,
     "ways_in": part_ways.measure_ways_in,
     "writes": part_writes.measure,
+    "feed": part_feed.measure,
     "ways_out": part_ways.measure_ways_out,
     "scaling": part_scaling.measure,
     "latency": part_latency.measure,
@@ -90,7 +92,7 @@ def run_part(name: str, options: Options) -> None:
     text += f"\nThis took {time.monotonic() - start:.0f} s, and ended at a load average of {os.getloadavg()[0]:.1f}.\n"
     print(text, flush=True)
     if options.update and len(report.faults) == faults:
-        report.update_manual(name, text)
+        report.update_manual(name, text, report.MANUAL.with_name("feeding.md") if name == "feed" else report.MANUAL)
 
 
 def main() -> int:
