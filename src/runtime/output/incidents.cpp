@@ -86,7 +86,7 @@ void record_gap(Oid relation, const Gap& gap) {
   const uint64_t extended = pg::system_sql(R"(
       UPDATE dsms.gap_log SET ends = CASE WHEN ends IS NOT NULL AND $3 IS NOT NULL THEN greatest(ends, $3) END,
                               rows_lost = rows_lost + $5
-      WHERE id = (SELECT max(id) FROM dsms.gap_log WHERE relation = $1 AND reason = $4)
+      WHERE relation = $1 AND id = (SELECT max(id) FROM dsms.gap_log WHERE relation = $1 AND reason = $4)
         AND $2 BETWEEN starts AND coalesce(ends, 'infinity'))",
                                            arguments);
   if (extended > 0) return;
