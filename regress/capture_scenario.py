@@ -13,14 +13,18 @@ SERVER = Path(__file__).resolve().parent / "server"
 PATIENCE_SECONDS = 60
 
 
-def start_over_with_server(own_network: bool) -> None:
-    """Runs the calling script again, beside a throw-away server. Returns only in that second run."""
+def start_over(*wrapper: str, own_network: bool) -> None:
+    """Runs the calling script again, under that command. Returns only in that second run."""
     if os.environ.get("CAPTURE_SCENARIO") == sys.argv[0]:
         return
     unshare = ["unshare", "--net"] + ([] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"])
-    command = (unshare if own_network else []) + [str(SERVER), "run", sys.executable, *sys.argv]
+    command = (unshare if own_network else []) + [*wrapper, sys.executable, *sys.argv]
     os.environ.update(CAPTURE_SCENARIO=sys.argv[0], PATH=os.environ["PATH"] + ":/usr/sbin:/sbin")
     os.execvp(command[0], command)
+
+
+def start_over_with_server(own_network: bool) -> None:
+    start_over(str(SERVER), "run", own_network=own_network)
 
 
 def shell(command: str) -> None:
