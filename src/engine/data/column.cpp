@@ -11,6 +11,35 @@ namespace dsms::engine {
 namespace {
 constexpr size_t kSmallestArena = 64;
 constexpr size_t kLargestArena = size_t{1} << 20;
+
+// `used` is of the arena's last buffer.
+char* make_room(Vector<Buffer>& arena, size_t& used, size_t bytes) {
+  if (arena.empty() || used + bytes > arena.back().capacity()) {
+    const size_t usual = arena.empty() ? kSmallestArena : std::min(kLargestArena, arena.back().capacity() * 2);
+    arena.emplace_back(bytes > kLargestArena / 16 ? bytes : std::max(usual, bytes));
+    used = 0;
+  }
+  return arena.back().data() + std::exchange(used, used + bytes);
+}
+
+// Copies the values to `place`, and points them there. Those that lie end to end are copied together.
+void move_bytes(std::span<Bytes> values, char* place) {
+  Bytes run;
+  for (Bytes& value : values) {
+    if (value.empty()) {
+      value = {};
+      continue;
+    }
+    if (value.begin() != run.end()) {
+      place = std::ranges::copy(run, place).out;
+      run = {value.data(), 0};
+    }
+    value = {place + run.size(), value.size()};
+    run = {run.data(), run.size() + value.size()};
+  }
+  std::ranges::copy(run, place);
+}
+
 }  // namespace
 
 Column::Column(Storage storage, size_t size)
@@ -37,15 +66,8 @@ void Column::set_null(size_t row) {
 
 Bytes Column::keep(Bytes value) {
   if (value.empty()) return {};
-  if (arena_.empty() || arena_used_ + value.size() > arena_.back().capacity()) {
-    const size_t usual = arena_.empty() ? kSmallestArena : std::min(kLargestArena, arena_.back().capacity() * 2);
-    arena_.emplace_back(std::max(usual, value.size()));
-    arena_used_ = 0;
-  }
-  char* copy = arena_.back().data() + arena_used_;
-  std::memcpy(copy, value.data(), value.size());
-  arena_used_ += value.size();
-  return {copy, value.size()};
+  return {static_cast<char*>(std::memcpy(make_room(arena_, arena_used_, value.size()), value.data(), value.size())),
+          value.size()};
 }
 
 void Column::resize(size_t size) {
@@ -64,12 +86,11 @@ void Column::append_rows(const Column& source, size_t count, RowOf row_of) {
   visit(storage_, [&]<typename T>(T) {
     const T* __restrict from = source.values<T>();
     T* __restrict to = values<T>() + first;
-    for (size_t i = 0; i < count; ++i) {
-      if constexpr (std::is_same_v<T, Bytes>) {
-        to[i] = keep(from[row_of(i)]);
-      } else {
-        to[i] = from[row_of(i)];
-      }
+    for (size_t i = 0; i < count; ++i) to[i] = from[row_of(i)];
+    if constexpr (std::is_same_v<T, Bytes>) {
+      size_t bytes = 0;
+      for (size_t i = 0; i < count; ++i) bytes += to[i].size();
+      move_bytes({to, count}, bytes > 0 ? make_room(arena_, arena_used_, bytes) : nullptr);
     }
   });
   const Bool* __restrict from = source.nulls();

@@ -11,6 +11,7 @@
 #include <new>
 
 #include "engine/data/claim.hpp"
+#include "engine/data/slabs.hpp"
 
 namespace dsms::engine {
 
@@ -31,6 +32,7 @@ class BlockCache {
  public:
   void* take(size_t bytes) {
     if (bytes > kLargestBlock) return fresh(bytes);
+    if (bytes <= Slabs::kLargestBlock) return slabs_.take(bytes);
     const auto [number, rounded] = size_class(bytes);
     List& list = lists_[number];
     if (list.first == nullptr) return fresh(rounded);
@@ -41,6 +43,7 @@ class BlockCache {
 
   void give(void* block, size_t bytes) {
     if (bytes > kLargestBlock) return ::operator delete(block);
+    if (bytes <= Slabs::kLargestBlock) return slabs_.give(block);
     const auto [number, rounded] = size_class(bytes);
     List& list = lists_[number];
     if (list.bytes >= kBlocksOfOneSize * rounded) return ::operator delete(block);
@@ -93,6 +96,7 @@ class BlockCache {
     bytes_ = 0;
   }
 
+  Slabs slabs_;
   std::array<List, 96> lists_{};
   size_t bytes_ = 0;
 };

@@ -25,6 +25,13 @@ T load(const void* address) {
 const char* at(const uint64_t* row, size_t offset) { return reinterpret_cast<const char*>(row) + offset; }
 char* at(uint64_t* row, size_t offset) { return reinterpret_cast<char*>(row) + offset; }
 
+std::shared_ptr<Column> with_own_bytes(const Column& borrowing) {
+  auto column = make_column(Storage::kBytes, borrowing.size());
+  column->resize(0);
+  column->append(borrowing, borrowing.size());
+  return column;
+}
+
 // Zero equals minus zero, and NaNs equal each other.
 class FloatEquality final : public Equality {
  public:
@@ -95,35 +102,40 @@ Batch RowLayout::unpack(const uint64_t* rows, RowIds ids) const {
         if (ids[i] == kNoRow) continue;
         const uint64_t* row = rows + ids[i] * words;
         any |= *at(row, null_offset);
-        if constexpr (std::is_same_v<T, Bytes>) {
-          column->set(i, load<T>(at(row, offset)));
-        } else {
-          std::memcpy(values + i, at(row, offset), sizeof(T));
-        }
+        std::memcpy(values + i, at(row, offset), sizeof(T));
+        if constexpr (std::is_same_v<T, Bytes>) __builtin_prefetch(values[i].data());
       }
       has_nulls |= any != 0;
     });
     for (size_t i = 0; has_nulls && i < ids.size(); ++i) {
       if (ids[i] == kNoRow || *at(rows + ids[i] * words, field.null_offset) != 0) column->set_null(i);
     }
-    batch.add(std::move(column));
+    batch.add(field.storage == Storage::kBytes ? with_own_bytes(*column) : std::move(column));
   }
   return batch;
 }
 
+// All of a row's bytes share one block, which starts with its first value that is not empty.
 void RowLayout::copy_bytes(uint64_t* row) const {
+  size_t bytes = 0;
+  for (const Field& field : rest_) {
+    if (field.storage == Storage::kBytes) bytes += load<Bytes>(at(row, field.offset)).size();
+  }
+  if (bytes == 0) return;
+  auto* place = static_cast<char*>(allocate(bytes));
   for (const Field& field : rest_) {
     if (field.storage != Storage::kBytes) continue;
     auto& value = *reinterpret_cast<Bytes*>(at(row, field.offset));
     if (value.empty()) continue;
-    value = {static_cast<char*>(std::memcpy(allocate(value.size()), value.data(), value.size())), value.size()};
+    value = {static_cast<char*>(std::memcpy(place, value.data(), value.size())), value.size()};
+    place += value.size();
   }
 }
 
 void RowLayout::release_bytes(uint64_t* row) const {
   for (const Field& field : rest_) {
     if (field.storage != Storage::kBytes) continue;
-    if (const auto value = load<Bytes>(at(row, field.offset)); !value.empty()) release(value.data());
+    if (const auto value = load<Bytes>(at(row, field.offset)); !value.empty()) return release(value.data());
   }
 }
 
