@@ -139,7 +139,7 @@ void check_changes(const Case& test, bool retracts, bool distinct) {
     std::ranges::shuffle(change, random);
     feed(*accumulator, test.input.storage, change);
 
-    if (step % 7 == 0) {
+    if (step % 7 == 6) {
       const RowId group = random() % kGroups;
       accumulator->reset({&group, 1});
       std::erase_if(present, [&](const Row& row) { return row.group == group; });

@@ -19,10 +19,16 @@ class DistinctAccumulator final : public Accumulator {
 
   void add(RowIds groups, const Column* values, const Weight* weights) override {
     const size_t known = pairs_.size();
-    const bool has_gaps = known < pairs_.id_limit();
-    const Selection ids = pairs_.find_or_insert(pairs_of(groups, *values));
+    const bool is_unlinked = !retracts_ && entries_.empty();
+    Batch pairs = pairs_of(groups, *values);
+    // Aggregates pass over NULLs, and FILTER makes many.
+    const Bool* nulls = values->nulls();
+    const Selection rows = nulls == nullptr
+                               ? row_range(0, groups.size())
+                               : rows_where(groups.size(), [nulls](size_t row) { return nulls[row] == 0; });
+    const Selection ids = pairs_.find_or_insert(rows.size() < groups.size() ? pairs.select(rows) : pairs);
+    if (is_unlinked) return add_from(known);
     entries_.resize(pairs_.id_limit());
-    if (!retracts_ && !has_gaps) return add_new(groups, ids, known);
 
     Selection changed;
     Selection changed_groups;
@@ -30,13 +36,13 @@ class DistinctAccumulator final : public Accumulator {
     bool emptied = false;
     for (size_t row = 0; row < ids.size(); ++row) {
       Entry& entry = entries_[ids[row]];
-      if (entry.group == kNoRow) link(ids[row], groups[row]);
+      if (entry.group == kNoRow) link(ids[row], groups[rows[row]]);
       const bool was_present = entry.count > 0;
-      entry.count += weights != nullptr ? weights[row] : 1;
+      entry.count += weights != nullptr ? weights[rows[row]] : 1;
       emptied |= entry.count == 0;
       if (was_present == (entry.count > 0)) continue;
       changed.push_back(ids[row]);
-      changed_groups.push_back(groups[row]);
+      changed_groups.push_back(groups[rows[row]]);
       changes.push_back(was_present ? -1 : 1);
     }
     // The stored value is passed on, so that 1.0 does not leave as 1.00.
@@ -50,6 +56,7 @@ class DistinctAccumulator final : public Accumulator {
 
   void reset(RowIds groups) override {
     inner_->reset(groups);
+    if (entries_.empty()) link_all();
     for (const RowId group : groups) {
       while (newest_[group] != kNoRow) erase(newest_[group]);
     }
@@ -83,19 +90,20 @@ class DistinctAccumulator final : public Accumulator {
     return pairs;
   }
 
-  // Where no value leaves, only its first copy counts. New pairs are numbered in order, from `next` on.
-  void add_new(RowIds groups, RowIds ids, RowId next) {
-    const Selection added = row_range(next, pairs_.id_limit() - next);
-    Selection added_groups(added.size());
-    for (size_t row = 0, found = 0; found < added.size(); ++row) {
-      added_groups[found] = groups[row];
-      found += ids[row] == next + found ? 1 : 0;
+  // Where no value leaves, only its first copy counts. New pairs are numbered in order, from `first` on.
+  void add_from(RowId first) {
+    if (first == pairs_.id_limit()) return;
+    const Batch added = pairs_.gather(row_range(first, pairs_.id_limit() - first));
+    inner_->add({added.column(0).values<RowId>(), added.size()}, &added.column(1), nullptr);
+  }
+
+  void link_all() {
+    const Batch all = pairs_.gather(pairs_.ids());
+    entries_.resize(all.size());
+    for (RowId id = 0; id < all.size(); ++id) {
+      link(id, all.column(0).values<RowId>()[id]);
+      entries_[id].count = 1;
     }
-    for (size_t i = 0; i < added.size(); ++i) {
-      link(added[i], added_groups[i]);
-      entries_[added[i]].count = 1;
-    }
-    inner_->add(added_groups, &pairs_.gather(added).column(1), nullptr);
   }
 
   void link(RowId id, RowId group) {
@@ -113,8 +121,8 @@ class DistinctAccumulator final : public Accumulator {
   std::unique_ptr<Accumulator> inner_;
   RowTable pairs_;  // of a group and a value
   bool retracts_;
-  Vector<Entry> entries_;
-  Selection newest_;  // for each group
+  Vector<Entry> entries_;  // where no value leaves, none until a group is emptied
+  Selection newest_;       // for each group
 };
 
 }  // namespace
