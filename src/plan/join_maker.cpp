@@ -14,13 +14,21 @@ bool expires_in_order(const NodePtr& node) {
   return is_projection(node) ? expires_in_order(node->inputs[0]) : is_by_time(node) && as<Window>(node)->spec.range;
 }
 
+// Rows that never leave are better merged with their equals, unless they have a time, which makes those rare.
+bool keeps_timed_rows(const NodePtr& node) {
+  NodePtr window = node;
+  while (is_projection(window)) window = window->inputs[0];
+  const auto is_time = [](const Field& field) { return field.type.sql.oid == engine::timestamp_type().sql.oid; };
+  return is_by_time(window) && std::ranges::any_of(node->fields, is_time);
+}
+
 engine::JoinSpec join_spec(const Node& node) {
   const Join& join = std::get<Join>(node.op);
   using Alone = engine::JoinSpec::Alone;
   engine::JoinSpec spec;
   for (size_t side = 0; side < 2; ++side) {
     spec.fields[side] = node.inputs[side]->fields;
-    spec.in_order[side] = expires_in_order(node.inputs[side]);
+    spec.in_order[side] = expires_in_order(node.inputs[side]) || keeps_timed_rows(node.inputs[side]);
     if (keeps_unmatched(join.kind, side)) spec.alone[side] = Alone::kUnmatched;
     if (node.inputs[side]->edge == Edge::kStream) spec.stream_side = side;
   }

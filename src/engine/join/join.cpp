@@ -23,6 +23,23 @@ Batch side_by_side(size_t side, const Batch& own, const Batch& other) {
   return both;
 }
 
+// Many pairs have the same partner, whose text is then copied only once, and for each pair only if that is read.
+Batch gather_once(const RowTable& rows, RowIds ids) {
+  constexpr size_t kRemembered = 512;
+  std::array<RowId, kRemembered> recent{};  // places in `distinct`
+  Selection distinct;
+  Selection places(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) {
+    RowId& place = recent[ids[i] % kRemembered];
+    if (distinct.empty() || distinct[place] != ids[i]) {
+      place = static_cast<RowId>(distinct.size());
+      distinct.push_back(ids[i]);
+    }
+    places[i] = place;
+  }
+  return distinct.size() == ids.size() ? rows.gather(ids) : rows.gather(distinct).select(std::move(places));
+}
+
 std::unique_ptr<JoinIndex> make_index(const JoinSpec& spec) {
   if (spec.network_side) return std::make_unique<PrefixIndex>(spec.keys[0], *spec.network_side);
   Types types;
@@ -55,7 +72,7 @@ ExprPtr equal_keys(const JoinSpec& spec) {
 }  // namespace
 
 Batch Join::Side::gather(RowIds ids) const {
-  if (!log) return rows.gather(ids);
+  if (!log) return rows.store().layout().is_plain() ? rows.gather(ids) : gather_once(rows, ids);
   if (std::ranges::find(ids, kNoRow) == ids.end()) return log->gather(ids);
   Selection present;
   Selection places(ids.size());
