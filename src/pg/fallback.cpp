@@ -1,6 +1,7 @@
 #include "pg/fallback.hpp"
 
 #include "pg/lasting_context.hpp"
+#include "pg/shortcuts.hpp"
 #include "pg/types.hpp"
 #include "pg/version.hpp"
 
@@ -42,7 +43,7 @@ bool follows_from_arguments(const Error& error) {
 class ForeignFunction final : public engine::Function {
  public:
   ForeignFunction(Node* tree, const std::vector<engine::ExprPtr>& arguments)
-      : Function(traits_of(tree)), result_(call(exprType, tree)) {
+      : Function(traits_of(tree)), result_(call(exprType, tree)), shortcut_(shortcut_for(tree)) {
     tree_ = copy_into(memory_, reinterpret_cast<Expr*>(tree));
     for (const auto& argument : arguments) {
       parameters_.push_back({argument->type.sql.oid, Converter(argument->type.sql.oid)});
@@ -50,6 +51,7 @@ class ForeignFunction final : public engine::Function {
   }
 
   engine::ColumnPtr apply(const engine::Batch& arguments, engine::Failures& failures) const override {
+    if (engine::ColumnPtr quick = shortcut_ ? shortcut_(arguments) : nullptr) return quick;
     auto result = engine::make_column(result_.storage(), arguments.size());
     for (engine::RowId row = 0; row < arguments.size();) {
       bool started = false;
@@ -105,6 +107,7 @@ class ForeignFunction final : public engine::Function {
   LastingContext memory_ = make_lasting_context();
   Expr* tree_;
   Converter result_;
+  Shortcut shortcut_;
   std::vector<Parameter> parameters_;
 };
 

@@ -1,5 +1,6 @@
 #include "engine/expression/numeric.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace dsms::engine {
@@ -22,6 +23,11 @@ constexpr uint16_t kInfinityHeader = 0xD000;
 constexpr uint16_t kMinusInfinityHeader = 0xF000;
 
 constexpr size_t kMostIntegerDigits = 10;
+constexpr int kDecimalsInDigit = 4;
+
+constexpr size_t kMostSmallDigits = 4;
+constexpr int kLargestSmallScale = 24;   // and place
+constexpr int kDecimalsOfQuotient = 16;  // the fewest that are significant
 
 uint16_t take_word(Bytes& bytes) {
   uint16_t word = 0;
@@ -35,11 +41,14 @@ void append_word(std::string& bytes, int64_t value) {
   bytes.append(reinterpret_cast<const char*>(&word), sizeof word);
 }
 
+uint16_t short_header(bool negative, int scale, int place) {
+  return kShort | (negative ? kShortNegative : 0) | scale << kShortScaleShift | (place & kShortPlaceMask);
+}
+
 std::string header_of(bool negative, int scale, int place) {
   std::string bytes;
   if (scale < kShortLimit && place >= -kShortLimit && place < kShortLimit) {
-    append_word(bytes,
-                kShort | (negative ? kShortNegative : 0) | scale << kShortScaleShift | (place & kShortPlaceMask));
+    append_word(bytes, short_header(negative, scale, place));
   } else {
     append_word(bytes, (negative ? kLongNegative : 0) | scale);
     append_word(bytes, place);
@@ -80,6 +89,49 @@ int take_last_digit(Int128& number) {
   return std::abs(static_cast<int>(std::exchange(number, rest) - rest * kNumericBase));
 }
 
+// A value that fits the short form.
+struct Small {
+  Int128 coefficient = 0;
+  int last_place = 0;  // of the coefficient's last digit
+  int scale = 0;
+};
+
+std::string numeric_from(const Small& value) {
+  std::array<uint16_t, kMostIntegerDigits + 1> words{};
+  size_t first = words.size();
+  for (Int128 rest = value.coefficient; rest != 0;) words[--first] = take_last_digit(rest);
+  const int place = value.coefficient == 0 ? 0 : value.last_place + static_cast<int>(words.size() - first) - 1;
+  size_t end = words.size();
+  while (end > first && words[end - 1] == 0) --end;
+  words[--first] = short_header(value.coefficient < 0, value.scale, place);
+  return {reinterpret_cast<const char*>(&words[first]), (end - first) * sizeof(uint16_t)};
+}
+
+std::optional<Small> small_of(const Parts& parts) {
+  const size_t count = parts.digits.size() / sizeof(uint16_t);
+  if (parts.form.kind != NumberKind::kFinite || count > kMostSmallDigits ||
+      std::max(parts.form.scale, parts.place) > kLargestSmallScale) {
+    return std::nullopt;
+  }
+  int64_t magnitude = 0;
+  for (Bytes rest = parts.digits; !rest.empty();) magnitude = magnitude * kNumericBase + take_word(rest);
+  return Small{magnitude * parts.sign, parts.place + 1 - static_cast<int>(count), parts.form.scale};
+}
+
+// PostgreSQL judges how large a quotient will be by the first digits alone.
+int quotient_scale(Parts dividend, Parts divisor) {
+  const int leading = dividend.digits.empty() ? 0 : take_word(dividend.digits);
+  const int place = dividend.place - divisor.place - (leading <= take_word(divisor.digits) ? 1 : 0);
+  return std::max({kDecimalsOfQuotient - kDecimalsInDigit * place, dividend.form.scale, divisor.form.scale});
+}
+
+// From 1 to the greatest that leaves room for a sum of two.
+constexpr auto kPowersOfTen = [] {
+  std::array<Int128, 38> powers{1};
+  for (size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
+  return powers;
+}();
+
 }  // namespace
 
 NumberForm add_numeric(Bytes numeric, int64_t times, Decimal& sum) {
@@ -103,22 +155,38 @@ std::optional<std::string> numeric_of(const Decimal& value, int scale) {
   return bytes;
 }
 
-std::string numeric_of(Int128 integer) {
-  std::array<int, kMostIntegerDigits> digits{};
-  int count = 0;
-  for (Int128 rest = integer; rest != 0;) digits[count++] = take_last_digit(rest);
-  int lowest = 0;
-  while (lowest < count && digits[lowest] == 0) ++lowest;
-  std::string bytes = header_of(integer < 0, 0, std::max(count - 1, 0));
-  while (count > lowest) append_word(bytes, digits[--count]);
-  return bytes;
-}
+std::string numeric_of(Int128 integer) { return numeric_from({integer}); }
 
 std::string numeric_of(NumberKind kind) {
   std::string bytes;
   const uint16_t infinity = kind == NumberKind::kInfinity ? kInfinityHeader : kMinusInfinityHeader;
   append_word(bytes, kind == NumberKind::kNan ? kNanHeader : infinity);
   return bytes;
+}
+
+std::optional<std::string> small_product(Bytes left, Bytes right) {
+  const std::optional<Small> one = small_of(parts_of(left));
+  const std::optional<Small> other = small_of(parts_of(right));
+  if (!one || !other) return std::nullopt;
+  return numeric_from(
+      {one->coefficient * other->coefficient, one->last_place + other->last_place, one->scale + other->scale});
+}
+
+std::optional<std::string> small_quotient(Bytes dividend, Bytes divisor) {
+  const std::array parts = {parts_of(dividend), parts_of(divisor)};
+  const std::optional<Small> top = small_of(parts[0]);
+  const std::optional<Small> bottom = small_of(parts[1]);
+  if (!top || !bottom || bottom->coefficient == 0) return std::nullopt;
+  const int scale = quotient_scale(parts[0], parts[1]);
+  const int shift = kDecimalsInDigit * (top->last_place - bottom->last_place) + scale;
+  const int padding = -scale & (kDecimalsInDigit - 1);  // to a whole digit
+  const int room = static_cast<int>(kPowersOfTen.size()) - 1 - shift - padding;
+  const auto magnitude = [](const Small& value) { return std::abs(static_cast<int64_t>(value.coefficient)); };
+  if (scale >= kShortLimit || shift < 0 || room < 0 || magnitude(*top) > kPowersOfTen[room]) return std::nullopt;
+  // A half is rounded away from zero.
+  const Int128 rounded = (magnitude(*top) * kPowersOfTen[shift] + magnitude(*bottom) / 2) / magnitude(*bottom);
+  return numeric_from(
+      {rounded * kPowersOfTen[padding] * parts[0].sign * parts[1].sign, -(scale + padding) / kDecimalsInDigit, scale});
 }
 
 }  // namespace dsms::engine

@@ -29,4 +29,8 @@ std::string numeric_of(Int128 integer);
 // For any kind but kFinite.
 std::string numeric_of(NumberKind kind);
 
+// As PostgreSQL's operators. They give nothing unless the values are finite and short, or for a divisor of zero.
+std::optional<std::string> small_product(Bytes left, Bytes right);
+std::optional<std::string> small_quotient(Bytes dividend, Bytes divisor);
+
 }  // namespace dsms::engine
