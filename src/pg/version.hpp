@@ -17,6 +17,7 @@ extern "C" {
 #include <parser/parse_relation.h>
 #include <utils/acl.h>
 #include <utils/lsyscache.h>
+#include <utils/rel.h>
 }
 
 namespace dsms::pg {
@@ -188,6 +189,14 @@ inline bool has_newer_options([[maybe_unused]] const CopyFormatOptions& options)
 #else
   return options.default_print != nullptr || options.on_error != COPY_ON_ERROR_STOP || options.force_notnull_all ||
          options.force_null_all;
+#endif
+}
+
+inline auto* file_locator(Relation table) {
+#if PG_VERSION_NUM < 160000
+  return &table->rd_node;
+#else
+  return &table->rd_locator;
 #endif
 }
 

@@ -6,7 +6,7 @@
 #include "pg/sql.hpp"
 #include "pg/version.hpp"
 #include "runtime/output/instant_index.hpp"
-#include "runtime/output/tuple_former.hpp"
+#include "runtime/output/page_run.hpp"
 
 extern "C" {
 #include <access/heapam.h>
@@ -30,7 +30,10 @@ namespace dsms::runtime {
 namespace {
 
 constexpr size_t kBulkRows = 512;
+constexpr size_t kFewestBulkRows = 8;
 constexpr size_t kFewestRowsThroughRing = 8192;
+// Fewer are not worth a wait for the disk.
+constexpr size_t kFewestBytesOnNewPages = size_t{1} << 20;
 
 // Large writes all go through one ring of shared buffers, as a COPY does, and so push no other table out of the cache.
 BulkInsertState start_large_write() {
@@ -49,7 +52,12 @@ void end_large_write(BulkInsertState state) {
   state->strategy = nullptr;
   pg::call(FreeBulkInsertState, state);
 }
-constexpr size_t kFewestBulkRows = 8;
+
+size_t rows_in(const std::vector<engine::Batch>& batches) {
+  size_t count = 0;
+  for (const engine::Batch& rows : batches) count += rows.size();
+  return count;
+}
 
 void check_columns(Relation relation, const std::vector<Oid>& types) {
   TupleDesc columns = RelationGetDescr(relation);
@@ -116,14 +124,66 @@ void OutputTable::fill(TupleTableSlot* slot, const engine::Batch& rows, size_t r
   ExecStoreVirtualTuple(slot);
 }
 
+bool OutputTable::has_only_instant_index() const {
+  return target_->ri_NumIndices == 1 &&
+         is_instant_index(target_->ri_IndexRelationDescs[0], *target_->ri_IndexRelationInfo[0]);
+}
+
+// Where rows are soon deleted, they are better left in shared buffers.
+bool OutputTable::deserve_new_pages(const std::vector<engine::Batch>& batches) const {
+  const size_t count = rows_in(batches);
+  if (count < kBulkRows || deleted_ > count / 2 || !TupleFormer::suits(relation_, batches.front())) return false;
+  size_t total = 0;
+  size_t longest = 0;
+  for (const engine::Batch& rows : batches) {
+    const TupleFormer former(columns_, rows);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const size_t bytes = former.most_bytes(row);
+      total += bytes;
+      longest = std::max(longest, bytes);
+    }
+  }
+  return total >= kFewestBytesOnNewPages && PageRun::takes(longest) && pg::call(PageRun::suits, relation_);
+}
+
 void OutputTable::insert_in_bulk(const std::vector<engine::Batch>& batches, std::vector<ItemPointerData>* addresses) {
-  const bool appends = addresses == nullptr && target_->ri_NumIndices == 1 &&
-                       is_instant_index(target_->ri_IndexRelationDescs[0], *target_->ri_IndexRelationInfo[0]);
+  const bool appends = addresses == nullptr && has_only_instant_index();
+  if ((appends || target_->ri_NumIndices == 0) && deserve_new_pages(batches)) {
+    insert_on_new_pages(batches, appends, addresses);
+  } else {
+    insert_through_buffers(batches, appends, addresses);
+  }
+}
+
+void OutputTable::insert_on_new_pages(const std::vector<engine::Batch>& batches, bool appends,
+                                      std::vector<ItemPointerData>* addresses) {
+  PageRun run(relation_, executor_->es_output_cid);
+  std::vector<IndexEntry> entries;
+  entries.reserve(rows_in(batches));
+  for (const engine::Batch& rows : batches) {
+    const auto* instants = appends ? rows.column(0).values<engine::Time>() : nullptr;
+    const TupleFormer former(columns_, rows);
+    pg::call([&] {
+      for (size_t row = 0; row < rows.size(); ++row)
+        entries.push_back({appends ? instants[row] : 0, run.add(former, row)});
+    });
+  }
+  pg::call([&] { run.write(); });
+  for (size_t i = 0; addresses != nullptr && i < entries.size(); ++i) addresses->push_back(entries[i].row);
+  if (!appends) return;
+  pg::call([&] {
+    MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(executor_));
+    add_to_instant_index(relation_, target_->ri_IndexRelationDescs[0], target_->ri_IndexRelationInfo[0], entries);
+    MemoryContextSwitchTo(previous);
+  });
+}
+
+void OutputTable::insert_through_buffers(const std::vector<engine::Batch>& batches, bool appends,
+                                         std::vector<ItemPointerData>* addresses) {
   const bool forms_tuples = TupleFormer::suits(relation_, batches.front());
-  size_t count = 0;
-  for (const engine::Batch& rows : batches) count += rows.size();
   // A relation's rows will be read again, to be deleted.
-  const BulkInsertState large = addresses == nullptr && count >= kFewestRowsThroughRing ? start_large_write() : nullptr;
+  const bool is_large = addresses == nullptr && rows_in(batches) >= kFewestRowsThroughRing;
+  const BulkInsertState large = is_large ? start_large_write() : nullptr;
   TupleTableSlot** filled = nullptr;
   std::vector<IndexEntry> entries;
   entries.reserve(kBulkRows);
@@ -187,26 +247,30 @@ void OutputTable::insert_by_statement(const std::vector<engine::Batch>& batches)
   pg::call(tuplestore_end, store);
 }
 
-std::vector<ItemPointerData> OutputTable::insert_rows(const engine::Batch& rows) {
+std::vector<ItemPointerData> OutputTable::insert_rows(const std::vector<engine::Batch>& batches) {
+  const size_t count = rows_in(batches);
   std::vector<ItemPointerData> addresses;
-  addresses.reserve(rows.size());
-  if (has_plain_rows() && rows.size() >= kFewestBulkRows) {
-    insert_in_bulk({rows}, &addresses);
+  addresses.reserve(count);
+  if (has_plain_rows() && count >= kFewestBulkRows) {
+    insert_in_bulk(batches, &addresses);
     return addresses;
   }
   TupleTableSlot* row_slot = *slots(1);
   pg::call([&] {
-    for (size_t row = 0; row < rows.size(); ++row) {
-      fill(row_slot, rows, row);
-      ExecSimpleRelationInsert(target_, executor_, row_slot);
-      addresses.push_back(row_slot->tts_tid);
-      ResetPerTupleExprContext(executor_);
+    for (const engine::Batch& rows : batches) {
+      for (size_t row = 0; row < rows.size(); ++row) {
+        fill(row_slot, rows, row);
+        ExecSimpleRelationInsert(target_, executor_, row_slot);
+        addresses.push_back(row_slot->tts_tid);
+        ResetPerTupleExprContext(executor_);
+      }
     }
   });
   return addresses;
 }
 
 void OutputTable::delete_row(ItemPointerData address) {
+  ++deleted_;
   TupleTableSlot* row_slot = *slots(1);
   pg::call([&] {
     ExecClearTuple(row_slot);

@@ -23,7 +23,7 @@ class OutputTable {
   // For any table: an INSERT statement.
   void insert_by_statement(const std::vector<engine::Batch>& batches);
   // These fire row triggers, but not statement triggers.
-  std::vector<ItemPointerData> insert_rows(const engine::Batch& rows);
+  std::vector<ItemPointerData> insert_rows(const std::vector<engine::Batch>& batches);
   void delete_row(ItemPointerData address);
 
   void close();
@@ -31,11 +31,19 @@ class OutputTable {
  private:
   // As `is_plain`, but it may have triggers that no inserted row fires by itself.
   bool has_plain_rows() const;
+  bool has_only_instant_index() const;
+  bool deserve_new_pages(const std::vector<engine::Batch>& batches) const;
+  // With `appends`, the rows come in order of instant, and the table has only the index on that.
+  void insert_on_new_pages(const std::vector<engine::Batch>& batches, bool appends,
+                           std::vector<ItemPointerData>* addresses);
+  void insert_through_buffers(const std::vector<engine::Batch>& batches, bool appends,
+                              std::vector<ItemPointerData>* addresses);
   void fill(TupleTableSlot* slot, const engine::Batch& rows, size_t row) const;
   // At least so many slots.
   TupleTableSlot** slots(size_t count, bool for_tuples = false);
 
   size_t width_;
+  size_t deleted_ = 0;
   RowLoader loader_;
   Relation relation_;
   TupleDesc columns_ = nullptr;  // a copy, which slots need not pin

@@ -1,5 +1,6 @@
 // Keeps a table equal to a relation. For each distinct row it knows how many copies there should be, and where the
 // table's copies are, so only net changes are written.
+#include <map>
 #include <numeric>
 
 #include "engine/data/tuning.hpp"
@@ -21,6 +22,9 @@ namespace {
 using engine::Batch;
 using engine::RowId;
 using engine::Selection;
+
+// Rows are gathered for the table until they have so many bytes.
+constexpr size_t kBytesInsertedTogether = size_t{4} << 20;
 
 class RelationSink final : public Sink {
  public:
@@ -58,15 +62,8 @@ class RelationSink final : public Sink {
     const Oid file = table.relation()->rd_rel->relfilenode;
     if (std::exchange(file_, InvalidOid) != file) find_addresses(table);
     next_file_ = file;
-    for (const RowId id : touched_) {
-      Copies& copies = copies_[id];
-      for (; copies.missing() < 0 && !copies.addresses.empty(); copies.addresses.pop_back()) {
-        table.delete_row(copies.addresses.back());
-      }
-    }
-    engine::in_batches(touched_.size(), [&](size_t first, size_t count) {
-      progress.rows_written += insert_missing(table, engine::RowIds(touched_).subspan(first, count));
-    });
+    delete_surplus(table);
+    progress.rows_written += insert_missing(table);
     table.close();
   }
 
@@ -94,11 +91,30 @@ class RelationSink final : public Sink {
  private:
   struct Copies {
     engine::Weight wanted = 0;
-    engine::Vector<ItemPointerData> addresses;
+    engine::Weight stored = 0;
+    ItemPointerData address{};  // of the first that is stored
     bool touched = false;
 
-    engine::Weight missing() const { return wanted - static_cast<engine::Weight>(addresses.size()); }
+    engine::Weight missing() const { return wanted - stored; }
   };
+  using Further = std::pair<const RowId, engine::Vector<ItemPointerData>>;
+
+  void add_address(RowId id, ItemPointerData address) {
+    if (copies_[id].stored++ == 0) {
+      copies_[id].address = address;
+    } else {
+      further_[id].push_back(address);
+    }
+  }
+
+  ItemPointerData take_address(RowId id) {
+    if (--copies_[id].stored == 0) return copies_[id].address;
+    const auto further = further_.find(id);
+    const ItemPointerData address = further->second.back();
+    further->second.pop_back();
+    if (further->second.empty()) further_.erase(further);
+    return address;
+  }
 
   Selection find_or_insert(const Batch& rows) {
     Selection ids = rows_.find_or_insert(rows);
@@ -121,28 +137,54 @@ class RelationSink final : public Sink {
   }
 
   void find_addresses(const OutputTable& table) {
-    for (const RowId id : rows_.ids()) touch(id).addresses.clear();
+    for (const RowId id : rows_.ids()) touch(id).stored = 0;
+    further_.clear();
     const ColumnMap columns(RelationGetRelid(table.relation()), {values_.begin(), values_.end()}, table.relation());
     scan_table(table.relation(), columns, GetActiveSnapshot(),
                [&](const Batch& rows, std::span<const ItemPointerData> at) {
                  const Selection ids = find_or_insert(rows);
-                 for (size_t row = 0; row < ids.size(); ++row) touch(ids[row]).addresses.push_back(at[row]);
+                 for (size_t row = 0; row < ids.size(); ++row) {
+                   touch(ids[row]);
+                   add_address(ids[row], at[row]);
+                 }
                });
   }
 
-  int64_t insert_missing(OutputTable& table, engine::RowIds ids) {
+  // In the table's order, so that each page is fetched once.
+  void delete_surplus(OutputTable& table) {
+    std::vector<ItemPointerData> surplus;
+    for (const RowId id : touched_) {
+      while (copies_[id].missing() < 0 && copies_[id].stored > 0) surplus.push_back(take_address(id));
+    }
+    std::ranges::sort(surplus, {}, [](const ItemPointerData& at) { return ItemPointerGetBlockNumberNoCheck(&at); });
+    for (const ItemPointerData address : surplus) table.delete_row(address);
+  }
+
+  int64_t insert_missing(OutputTable& table) {
+    Selection ids;
+    std::ranges::copy_if(touched_, std::back_inserter(ids), [&](RowId id) { return copies_[id].missing() > 0; });
+    std::vector<Batch> gathered;
+    size_t bytes = 0;
     int64_t inserted = 0;
-    size_t next = 0;
-    engine::expand(weighted(ids, [](const Copies& copies) { return copies.missing(); }), [&](const Batch& rows) {
-      for (const ItemPointerData address : table.insert_rows(rows)) {
+    auto next = ids.begin();
+    const auto insert = [&] {
+      for (const ItemPointerData address : table.insert_rows(std::exchange(gathered, {}))) {
         if (!ItemPointerIsValid(&address)) {
           throw pg::Error(ERRCODE_TRIGGERED_ACTION_EXCEPTION, "a trigger kept a row out of the table of a relation");
         }
-        while (copies_[ids[next]].missing() <= 0) ++next;
-        copies_[ids[next]].addresses.push_back(address);
+        if (copies_[*next].missing() == 0) ++next;
+        add_address(*next, address);
         ++inserted;
       }
+      bytes = 0;
+    };
+    engine::in_batches(ids, [&](engine::RowIds part) {
+      engine::expand(weighted(part, [](const Copies& copies) { return copies.missing(); }), [&](const Batch& rows) {
+        gathered.push_back(rows);
+        if ((bytes += rows.bytes()) >= kBytesInsertedTogether) insert();
+      });
     });
+    insert();
     return inserted;
   }
 
@@ -150,6 +192,8 @@ class RelationSink final : public Sink {
   engine::Positions values_;  // of the select list, after the instant
   engine::RowTable rows_;
   engine::Vector<Copies> copies_;
+  std::map<RowId, Further::second_type, std::less<>, engine::Allocator<Further>>
+      further_;  // the other copies' addresses
   Selection touched_;
   bool must_look_ = false;
   Oid file_ = InvalidOid;  // in which the addresses hold

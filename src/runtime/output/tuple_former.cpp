@@ -40,11 +40,11 @@ TupleFormer::TupleFormer(TupleDesc columns, const engine::Batch& rows)
     : most_bytes_(MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(rows.width()))) {
   for (size_t i = 0; i < rows.width(); ++i) {
     const FormData_pg_attribute& column = *TupleDescAttr(columns, i);
-    const engine::Column& values = rows.column(i);
+    const auto [values, places] = rows.ungathered(i);
     const auto alignment = static_cast<uint8_t>(att_align_nominal(1, column.attalign));
-    attributes_.push_back({&values, column.attlen, alignment, column.attstorage != TYPSTORAGE_PLAIN});
-    if (values.nulls() != nullptr) nullable_.push_back(&values);
-    if (values.storage() == Storage::kBytes) strings_.push_back(values.values<engine::Bytes>());
+    attributes_.push_back({values, places, column.attlen, alignment, column.attstorage != TYPSTORAGE_PLAIN});
+    if (values->nulls() != nullptr) nullable_.push_back(attributes_.back());
+    if (values->storage() == Storage::kBytes) strings_.push_back(attributes_.back());
     most_bytes_ += alignment - 1 + (column.attbyval ? column.attlen : sizeof(inet));
   }
 }
@@ -86,16 +86,26 @@ TupleFormer::TupleFormer(TupleDesc columns, const engine::Batch& rows)
                                : put_number(place, static_cast<int16_t>(value));
 }
 
-HeapTuple TupleFormer::form(size_t row, MemoryContext memory) const {
-  size_t most_bytes = most_bytes_;
-  for (const engine::Bytes* strings : strings_) most_bytes += strings[row].size();
-  const bool has_nulls = std::ranges::any_of(nullable_, [row](const auto* column) { return column->is_null(row); });
+size_t TupleFormer::most_bytes(size_t row) const {
+  size_t bytes = most_bytes_;
+  for (const Attribute& string : strings_) bytes += string.values->values<engine::Bytes>()[string.place_of(row)].size();
+  return bytes;
+}
 
-  // Padding must be zero, so that it cannot be taken for the header of a short value.
-  auto* tuple = static_cast<HeapTuple>(MemoryContextAllocZero(memory, HEAPTUPLESIZE + most_bytes));
-  char* const start = reinterpret_cast<char*>(tuple) + HEAPTUPLESIZE;
-  const HeapTupleHeader header = tuple->t_data = reinterpret_cast<HeapTupleHeader>(start);
+HeapTuple TupleFormer::form(size_t row, MemoryContext memory) const {
+  auto* tuple = static_cast<HeapTuple>(MemoryContextAlloc(memory, HEAPTUPLESIZE + most_bytes(row)));
+  *tuple = {};
+  tuple->t_data = reinterpret_cast<HeapTupleHeader>(reinterpret_cast<char*>(tuple) + HEAPTUPLESIZE);
+  tuple->t_len = form(row, tuple->t_data);
   ItemPointerSetInvalid(&tuple->t_self);
+  return tuple;
+}
+
+size_t TupleFormer::form(size_t row, HeapTupleHeader header) const {
+  const bool has_nulls = std::ranges::any_of(nullable_, [row](const Attribute& column) { return column.is_null(row); });
+  char* const start = reinterpret_cast<char*>(header);
+  // Padding must be zero, so that it cannot be taken for the header of a short value.
+  std::memset(start, 0, most_bytes(row));
   ItemPointerSetInvalid(&header->t_ctid);
   HeapTupleHeaderSetNatts(header, attributes_.size());
   header->t_hoff = MAXALIGN(SizeofHeapTupleHeader + (has_nulls ? BITMAPLEN(attributes_.size()) : 0));
@@ -106,15 +116,14 @@ HeapTuple TupleFormer::form(size_t row, MemoryContext memory) const {
   for (const Attribute& attribute : attributes_) {
     const size_t i = number++;
     if (has_nulls) {
-      if (attribute.values->is_null(row)) continue;
+      if (attribute.is_null(row)) continue;
       header->t_bits[i / 8] |= 1 << i % 8;
     }
     if (attribute.length < 0) flags |= HEAP_HASVARWIDTH;
-    place = put(attribute, place, row);
+    place = put(attribute, place, attribute.place_of(row));
   }
   header->t_infomask = flags;
-  tuple->t_len = place - start;
-  return tuple;
+  return place - start;
 }
 
 }  // namespace dsms::runtime
