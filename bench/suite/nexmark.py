@@ -45,9 +45,10 @@ def time_at(second: int) -> str:
     return str(datetime.fromisoformat(START) + timedelta(seconds=second))
 
 
-def make_streams(streams: Iterable[str]) -> list[str]:
+def make_streams(streams: Iterable[str], durable: bool = True) -> list[str]:
     return [DEFINITIONS["setup"],
-            *(f"SELECT dsms.create_stream('{stream}', '{STREAMS[stream]}', time_column => 'ts', lateness => '0')"
+            *(f"SELECT dsms.create_stream('{stream}', '{STREAMS[stream]}', time_column => 'ts', lateness => '0', "
+              f"durable => {durable})"
               for stream in streams)]
 
 
