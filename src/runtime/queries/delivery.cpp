@@ -8,6 +8,8 @@ namespace dsms::runtime {
 namespace {
 constexpr engine::Duration kLongestWrite = 50 * engine::kMillisecond;
 constexpr size_t kLargestOutbox = size_t{4} << 20;
+constexpr int kRestPerWrite = 8;
+constexpr engine::Duration kLongestRest = 250 * engine::kMillisecond;
 }  // namespace
 
 void Delivery::forget_error() {
@@ -16,6 +18,8 @@ void Delivery::forget_error() {
   retry_at_ = engine::kBeginning;
   waiting_since_ = engine::kNever;
 }
+
+bool Delivery::has_just_written() const { return pg::now() < rested_at_; }
 
 bool Delivery::attempt(size_t bytes, const std::function<void(Progress&)>& write) {
   const engine::Time now = pg::now();
@@ -36,7 +40,9 @@ bool Delivery::attempt(size_t bytes, const std::function<void(Progress&)>& write
     retry_at_ = now + (engine::kSecond << std::min(failures_++, 6));
     return false;
   }
-  const size_t bytes_in_time = bytes * kLongestWrite / std::max<engine::Duration>(pg::now() - now, 1);
+  const engine::Duration spent = std::max<engine::Duration>(pg::now() - now, 1);
+  rested_at_ = now + spent + std::min(kRestPerWrite * spent, kLongestRest);
+  const size_t bytes_in_time = bytes * kLongestWrite / spent;
   outbox_limit_ = std::clamp<size_t>(bytes_in_time, 1, kLargestOutbox);
   forget_error();
   return true;

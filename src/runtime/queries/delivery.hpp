@@ -22,6 +22,8 @@ class Delivery {
   void retry_now() { retry_at_ = engine::kBeginning; }
   void forget_error();
 
+  // Whether another write now would take more than its share of the time of a query that is behind.
+  bool has_just_written() const;
   // Runs `write` in a subtransaction, if it is time to. Returns whether that committed.
   bool attempt(size_t bytes, const std::function<void(Progress&)>& write);
 
@@ -41,6 +43,7 @@ class Delivery {
   size_t outbox_limit_ = size_t{16} << 10;
   engine::Time retry_at_ = engine::kBeginning;
   engine::Time waiting_since_ = engine::kNever;
+  engine::Time rested_at_ = engine::kBeginning;
   std::vector<Gap> gaps_;
   std::optional<engine::Time> open_until_;
 };

@@ -215,6 +215,8 @@ bool Query::write() {
   for (const Gap& gap : shedder_->take_gaps()) delivery_.add_gap(gap);
   delivery_.record_gaps(has_failed() || must_restart_ ? kBeginning : position());
   if (!has_unwritten()) return false;
+  // What a relation is about to change again need never be written.
+  if (!entry_.is_stream && has_work() && !sheds() && delivery_.has_just_written()) return false;
   execution_->lift_memory_limit();
   const auto write = [&](Progress& progress) { as_owner([&] { execution_->outlet().write(entry_, progress); }); };
   if (!delivery_.attempt(execution_->outlet().unwritten_bytes(), write)) return false;
