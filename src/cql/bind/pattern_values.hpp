@@ -1,8 +1,8 @@
 // Binds the expressions of MEASURES, FOLD and DEFINE to what a partial match remembers.
 #pragma once
 
+#include "cql/bind/pattern_memory.hpp"
 #include "cql/bind/scope.hpp"
-#include "cql/pattern/memory.hpp"
 #include "cql/tree/pattern_parts.hpp"
 
 namespace dsms::cql {

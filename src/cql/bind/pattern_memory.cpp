@@ -1,4 +1,4 @@
-#include "cql/pattern/memory.hpp"
+#include "cql/bind/pattern_memory.hpp"
 
 #include <algorithm>
 
