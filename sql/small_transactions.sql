@@ -32,14 +32,4 @@ CREATE VIEW on_time AS SELECT ts, n, note FROM sent
 (SELECT ts, n, note FROM kept EXCEPT ALL TABLE on_time) UNION ALL (TABLE on_time EXCEPT ALL SELECT ts, n, note FROM kept);
 SELECT count(*) > 10, count(*) = (SELECT count(*) FROM sent) - (SELECT count(*) FROM on_time) FROM rejected_rows;
 TABLE others;
-
--- A second index, such as REINDEX CONCURRENTLY makes, gets entries too: here for the first chunk, which is full.
-BEGIN;
-CREATE INDEX ON dsms.logged_input_0 (latest);
-CREATE INDEX ON dsms.logged_input_1 (latest);
-INSERT INTO other SELECT t(1000), 1 FROM generate_series(1, 3000);
-SET LOCAL enable_seqscan = off;
-SELECT count(*) > 0 FROM (TABLE dsms.logged_input_0 UNION ALL TABLE dsms.logged_input_1) log
-WHERE latest = t(1000) AND kind = 1;
-ROLLBACK;
 \i regress/leave.sql

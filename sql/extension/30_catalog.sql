@@ -42,7 +42,7 @@ CREATE TABLE dsms.followed_tables (
 );
 COMMENT ON TABLE dsms.followed_tables IS 'the columns that each query reads of each stored table';
 
--- The input log. Its segments are truncated in turn, so they need no vacuum.
+-- The input log. Its segments are truncated in turn, so they need no vacuum. Writers would not keep up an index.
 CREATE TABLE dsms.input_pattern (
   transaction xid8 NOT NULL,
   position bigint NOT NULL,
@@ -56,7 +56,6 @@ CREATE TABLE dsms.input_pattern (
 );
 -- Tables that are made like this one have no TOAST table.
 ALTER TABLE dsms.input_pattern ALTER payload SET STORAGE PLAIN;
-CREATE INDEX ON dsms.input_pattern (transaction) WITH (deduplicate_items = off);
 CREATE TABLE dsms.logged_input_0 (LIKE dsms.input_pattern INCLUDING ALL);
 COMMENT ON TABLE dsms.logged_input_0 IS 'a segment of the input log, for durable streams and changes to tables';
 CREATE TABLE dsms.logged_input_1 (LIKE dsms.input_pattern INCLUDING ALL);

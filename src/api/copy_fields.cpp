@@ -9,7 +9,6 @@
 
 extern "C" {
 #include <catalog/pg_type_d.h>
-#include <utils/builtins.h>
 #include <utils/datetime.h>
 #include <utils/inet.h>
 #include <utils/timestamp.h>
@@ -19,85 +18,95 @@ namespace dsms::api {
 
 namespace {
 
-bool no_field(std::string_view /*field*/, Datum& /*value*/) { return false; }
+bool no_field(std::string_view /*field*/, engine::Column& /*column*/, size_t /*row*/) { return false; }
 
-Datum datum_of_number(int64_t number) { return Int64GetDatum(number); }
-Datum datum_of_number(int32_t number) { return Int32GetDatum(number); }
-Datum datum_of_number(int16_t number) { return Int16GetDatum(number); }
-Datum datum_of_number(double number) { return Float8GetDatum(number); }
-Datum datum_of_number(float number) { return Float4GetDatum(number); }
-
-Datum address_datum(std::string_view bytes, int prefix_length) {
-  auto* address = static_cast<inet*>(palloc(sizeof(inet)));
-  SET_VARSIZE(address, sizeof(inet));
-  ip_family(address) = bytes.size() == 4 ? PGSQL_AF_INET : PGSQL_AF_INET6;
-  ip_bits(address) = prefix_length;
-  bytes.copy(reinterpret_cast<char*>(ip_addr(address)), bytes.size());
-  SET_INET_VARSIZE(address);
-  return InetPGetDatum(address);
+template <typename Number>
+bool store_number(Number number, engine::Column& column, size_t row) {
+  using Whole = std::conditional_t<sizeof(Number) == sizeof(int64_t), int64_t, int32_t>;
+  column.set<std::conditional_t<std::is_floating_point_v<Number>, double, Whole>>(row, number);
+  return true;
 }
 
-bool any_bytes(std::string_view field, Datum& value) {
-  value = PointerGetDatum(cstring_to_text_with_len(field.data(), static_cast<int>(field.size())));
+bool store_address(std::string_view bytes, uint8_t prefix_length, engine::Column& column, size_t row) {
+  engine::Inet& address = column.values<engine::Inet>()[row];
+  address = {{}, static_cast<uint8_t>(bytes.size() == 4 ? 4 : 6), prefix_length};
+  std::memcpy(address.address.data(), bytes.data(), bytes.size());
+  return true;
+}
+
+bool any_bytes(std::string_view field, engine::Column& column, size_t row) {
+  column.set(row, field);
   return true;
 }
 
 template <typename Number, typename Bits = Number>
-bool binary_number(std::string_view field, Datum& value) {
-  if (field.size() != sizeof(Number)) return false;
-  value = datum_of_number(std::bit_cast<Number>(from_network_order<Bits>(field.begin())));
-  return true;
+bool binary_number(std::string_view field, engine::Column& column, size_t row) {
+  return field.size() == sizeof(Number) &&
+         store_number(std::bit_cast<Number>(from_network_order<Bits>(field.begin())), column, row);
 }
 
-bool binary_time(std::string_view field, Datum& value) {
-  return binary_number<int64_t>(field, value) && IS_VALID_TIMESTAMP(DatumGetInt64(value));
+bool binary_time(std::string_view field, engine::Column& column, size_t row) {
+  return binary_number<int64_t>(field, column, row) && IS_VALID_TIMESTAMP(column.values<int64_t>()[row]);
 }
 
-bool binary_bool(std::string_view field, Datum& value) {
+bool binary_bool(std::string_view field, engine::Column& column, size_t row) {
   if (field.size() != 1) return false;
-  value = BoolGetDatum(field[0] != 0);
+  column.set<engine::Bool>(row, field[0] != 0 ? 1 : 0);
   return true;
+}
+
+// Whether no byte is zero or has its high bit set. The last word may overlap the one before.
+template <typename Word>
+bool is_ascii_by(std::string_view text) {
+  constexpr auto kOnes = static_cast<Word>(0x0101010101010101);
+  const auto high_bits = [&](size_t start) {
+    Word word = 0;
+    std::memcpy(&word, text.data() + start, sizeof word);
+    return word | static_cast<Word>(word - kOnes);
+  };
+  const size_t last = text.size() - sizeof(Word);
+  Word found = high_bits(last);
+  for (size_t start = 0; start < last; start += sizeof(Word)) found |= high_bits(start);
+  return (found & kOnes * 0x80) == 0;
 }
 
 // ASCII is valid, and the same, in every encoding.
-bool binary_text(std::string_view field, Datum& value) {
-  constexpr uint64_t kOnes = 0x0101010101010101;
-  uint64_t high_bits = 0;  // also set by a zero byte
-  size_t done = 0;
-  for (uint64_t word = 0; done + sizeof word <= field.size(); done += sizeof word) {
-    std::memcpy(&word, field.data() + done, sizeof word);
-    high_bits |= word | (word - kOnes);
-  }
-  for (const uint8_t byte : field.substr(done)) high_bits |= byte | static_cast<uint8_t>(byte - 1);
-  return (high_bits & kOnes * 0x80) == 0 && any_bytes(field, value);
+bool binary_text(std::string_view field, engine::Column& column, size_t row) {
+  const bool is_ascii = field.size() >= sizeof(uint64_t)   ? is_ascii_by<uint64_t>(field)
+                        : field.size() >= sizeof(uint32_t) ? is_ascii_by<uint32_t>(field)
+                                                           : field.empty() || is_ascii_by<uint8_t>(field);
+  return is_ascii && any_bytes(field, column, row);
 }
 
 // The family, the prefix length, a flag that means nothing, and the length of the address come before it.
-bool binary_inet(std::string_view field, Datum& value) {
+bool binary_inet(std::string_view field, engine::Column& column, size_t row) {
   if (field.size() < 4) return false;
   const std::string_view address = field.substr(4);
   const auto prefix_length = static_cast<uint8_t>(field[1]);
   const size_t length = field[0] == PGSQL_AF_INET ? 4 : field[0] == PGSQL_AF_INET6 ? 16 : 0;
   if (length == 0 || address.size() != length || static_cast<uint8_t>(field[3]) != length) return false;
-  if (prefix_length > 8 * length) return false;
-  value = address_datum(address, prefix_length);
-  return true;
+  return prefix_length <= 8 * length && store_address(address, prefix_length, column, row);
+}
+
+bool binary_macaddr(std::string_view field, engine::Column& column, size_t row) {
+  if (field.size() != sizeof(macaddr)) return false;
+  const int64_t high = from_network_order<uint16_t>(field.data());
+  return store_number(high << 32 | from_network_order<uint32_t>(field.data() + 2), column, row);
 }
 
 template <typename Number>
-bool text_number(std::string_view field, Datum& value) {
+bool text_number(std::string_view field, engine::Column& column, size_t row) {
   Number number{};
   const auto [end, error] = std::from_chars(field.begin(), field.end(), number);
   if (error != std::errc() || end != field.end()) return false;
   if constexpr (std::is_floating_point_v<Number>) {
     if (!std::isnormal(number) && field != "0") return false;
   }
-  value = datum_of_number(number);
-  return true;
+  return store_number(number, column, row);
 }
 
-bool text_bool(std::string_view field, Datum& value) {
-  value = BoolGetDatum(field == "t");
+bool text_bool(std::string_view field, engine::Column& column, size_t row) {
+  column.set<engine::Bool>(row, field == "t" ? 1 : 0);
   return field == "t" || field == "f";
 }
 
@@ -141,7 +150,7 @@ int scan_zone(FieldScanner& text) {
 
 // ISO 8601, which means the same whatever DateStyle and TimeZone say.
 template <bool kHasZone>
-bool text_time(std::string_view field, Datum& value) {
+bool text_time(std::string_view field, engine::Column& column, size_t row) {
   FieldScanner text(field);
   const int year = text.digits(4, 1, 9999);
   text.expect('-');
@@ -163,12 +172,11 @@ bool text_time(std::string_view field, Datum& value) {
   if (kHasZone) seconds -= scan_zone(text);
   if (!text.is_good_to_the_end() || day > day_tab[isleap(year) ? 1 : 0][month - 1]) return false;
   const int64_t days = date2j(year, month, day) - POSTGRES_EPOCH_JDATE;
-  value = Int64GetDatum(days * USECS_PER_DAY + seconds * USECS_PER_SEC + fraction);
-  return true;
+  return store_number<int64_t>(days * USECS_PER_DAY + seconds * USECS_PER_SEC + fraction, column, row);
 }
 
 // An IPv4 host.
-bool text_inet(std::string_view field, Datum& value) {
+bool text_inet(std::string_view field, engine::Column& column, size_t row) {
   std::array<char, 4> bytes{};
   const char* next = field.begin();
   for (size_t i = 0; i < bytes.size(); ++i) {
@@ -180,9 +188,7 @@ bool text_inet(std::string_view field, Datum& value) {
     bytes[i] = static_cast<char>(byte);
     next = end;
   }
-  if (next != field.end()) return false;
-  value = address_datum({bytes.data(), bytes.size()}, 32);
-  return true;
+  return next == field.end() && store_address({bytes.data(), bytes.size()}, 32, column, row);
 }
 
 }  // namespace
@@ -201,6 +207,7 @@ FieldReader binary_field_reader(Oid type) {
     case VARCHAROID: return binary_text;
     case BYTEAOID: return any_bytes;
     case INETOID: return binary_inet;
+    case MACADDROID: return binary_macaddr;
     default: return no_field;
   }
 }

@@ -6,13 +6,14 @@
 #include <cstring>
 #include <string_view>
 
+#include "engine/data/column.hpp"
 #include "pg/postgres.hpp"
 
 namespace dsms::api {
 
-// Gives what the type's own function would, or returns false to leave the field to that, which also words all errors.
-// It allocates in the current memory context, so it belongs inside `pg::call`.
-using FieldReader = bool (*)(std::string_view field, Datum& value);
+// Stores what the type's own function would give, or returns false to leave the field to that, which also words all
+// errors.
+using FieldReader = bool (*)(std::string_view field, engine::Column& column, size_t row);
 
 // For a column with no type modifier. The reader of an unknown type takes no field.
 FieldReader binary_field_reader(Oid type);

@@ -52,41 +52,62 @@ bool has_plain_options(const CopyFromStateData& copy) {
 
 }  // namespace
 
-std::optional<CopyReader> CopyReader::take_over(EState* executor, const ResultRelInfo* target) {
+std::optional<CopyReader> CopyReader::take_over(EState* executor, const ResultRelInfo* target,
+                                                const std::vector<int>& places) {
   CopyFromState copy = copy_into(executor, target);
   if (copy == nullptr || target->ri_TrigDesc != nullptr || copy->rel->rd_rel->relispartition) return std::nullopt;
-  return has_plain_options(*copy) ? std::optional(CopyReader(executor, copy)) : std::nullopt;
+  // The time of arrival has no place, and can be named if it is no longer generated.
+  for (int i = 0; i < list_length(copy->attnumlist); ++i) {
+    if (std::ranges::find(places, list_nth_int(copy->attnumlist, i) - 1) == places.end()) return std::nullopt;
+  }
+  return has_plain_options(*copy) ? std::optional(CopyReader(executor, copy, places)) : std::nullopt;
 }
 
-CopyReader::CopyReader(EState* executor, CopyFromState copy) : executor_(executor), copy_(copy) {
+CopyReader::CopyReader(EState* executor, CopyFromState copy, const std::vector<int>& places)
+    : executor_(executor), copy_(copy), places_(places), left_out_(engine::all_positions(places.size())) {
   for (int i = 0; i < list_length(copy->attnumlist); ++i) {
     const int place = list_nth_int(copy->attnumlist, i) - 1;
+    const size_t position = std::ranges::find(places, place) - places.begin();
     const FormData_pg_attribute* column = TupleDescAttr(RelationGetDescr(copy->rel), place);
     const Oid type = column->atttypmod < 0 ? column->atttypid : InvalidOid;
     columns_.push_back(
-        {place, column->atttypmod, copy->opts.binary ? binary_field_reader(type) : text_field_reader(type)});
+        {place, position, column->atttypmod, copy->opts.binary ? binary_field_reader(type) : text_field_reader(type)});
+    std::erase(left_out_, position);
   }
 }
 
-bool CopyReader::next(Datum* values, bool* nulls) {
+bool CopyReader::next(runtime::ChunkBuilder& rows, TupleTableSlot* scratch) {
   CHECK_FOR_INTERRUPTS();
-  ResetPerTupleExprContext(executor_);
   if (copy_->opts.binary ? split_binary_row() : split_line()) {
     ++copy_->cur_lineno;
-    for (const Column& column : columns_) {
-      Datum& value = values[column.place];
-      nulls[column.place] = column.field.data() == nullptr;
-      if (nulls[column.place] || !column.quick(column.field, value)) value = read_by_type(column);
-    }
+    add_split_row(rows);
   } else {
+    ResetPerTupleExprContext(executor_);
     pgstat_progress_update_param(PROGRESS_COPY_TUPLES_PROCESSED, static_cast<int64>(rows_ + 1));
-    if (!NextCopyFrom(copy_, GetPerTupleExprContext(executor_), values, nulls)) {
+    if (!NextCopyFrom(copy_, GetPerTupleExprContext(executor_), scratch->tts_values, scratch->tts_isnull)) {
       end();
       return false;
     }
+    rows.add(scratch->tts_values, scratch->tts_isnull, places_);
   }
   ++rows_;
   return true;
+}
+
+void CopyReader::add_split_row(runtime::ChunkBuilder& rows) {
+  rows.begin_row();
+  const size_t row = rows.size();
+  size_t bytes = 0;
+  for (const Column& column : columns_) {
+    const bool is_null = column.field.data() == nullptr;
+    if (!is_null && column.quick(column.field, rows.column(column.position), row)) {
+      bytes += column.field.size();
+    } else {
+      rows.store(column.position, read_by_type(column), is_null);
+    }
+  }
+  for (const size_t position : left_out_) rows.column(position).set_null(row);
+  rows.end_row(bytes);
 }
 
 bool CopyReader::split_binary_row() {
@@ -144,6 +165,7 @@ Datum CopyReader::read_by_type(const Column& column) {
   FmgrInfo* function = &copy_->in_functions[column.place];
   const bool is_null = column.field.data() == nullptr;
   if (is_null && function->fn_strict) return 0;
+  ResetPerTupleExprContext(executor_);
   StringInfo field = &copy_->attribute_buf;
   resetStringInfo(field);
   if (!is_null) appendBinaryStringInfo(field, column.field.data(), static_cast<int>(column.field.size()));

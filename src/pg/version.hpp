@@ -1,6 +1,11 @@
 // What differs between PostgreSQL's major versions. All of these may raise errors, so they belong inside `call`.
 #pragma once
 
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
 #include "pg/postgres.hpp"
 
 extern "C" {
@@ -15,6 +20,9 @@ extern "C" {
 #include <optimizer/optimizer.h>
 #include <optimizer/pathnode.h>
 #include <parser/parse_relation.h>
+#include <storage/fd.h>
+#include <storage/lmgr.h>
+#include <storage/smgr.h>
 #include <utils/acl.h>
 #include <utils/lsyscache.h>
 #include <utils/rel.h>
@@ -225,6 +233,51 @@ inline dshash_parameters bytewise_dshash(size_t key_size, size_t entry_size, int
 #else
   return {key_size, entry_size, dshash_memcmp, dshash_memhash, dshash_memcpy, tranche};
 #endif
+}
+
+// Has an INSERT leave its table's generated columns as they come, which is NULL.
+inline void skip_generated_columns(ResultRelInfo* table, const EState* executor) {
+  const size_t bytes = RelationGetDescr(table->ri_RelationDesc)->natts * sizeof(ExprState*);
+  auto* none = static_cast<ExprState**>(MemoryContextAllocZero(executor->es_query_cxt, bytes));
+#if PG_VERSION_NUM < 160000
+  table->ri_GeneratedExprs = none;
+#else
+  table->ri_GeneratedExprsI = none;
+#endif
+}
+
+constexpr uint32 kMostAddedPages = 64;
+
+// Adds up to `count` pages of zeros to a table, on disk and in shared buffers, without writing each. Returns the first,
+// and sets `count` to how many there are.
+inline BlockNumber add_empty_pages(Relation table, uint32& count) {
+#if PG_VERSION_NUM < 160000
+  LockRelationForExtension(table, ExclusiveLock);
+  const BlockNumber first = RelationGetNumberOfBlocks(table);
+  count = std::min<uint32>(count, RELSEG_SIZE - first % RELSEG_SIZE);
+  for (BlockNumber block = first; block < first + count; ++block)
+    UnlockReleaseBuffer(ReadBufferExtended(table, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, nullptr));
+  PGAlignedBlock zeros{};
+  smgrextend(RelationGetSmgr(table), MAIN_FORKNUM, first + count - 1, zeros.data, false);
+  UnlockRelationForExtension(table, ExclusiveLock);
+  // That leaves a hole. A full disk must fail this writer, and not whoever has to write the pages out.
+  char* path = relpathperm(table->rd_node, MAIN_FORKNUM);
+  if (first >= RELSEG_SIZE) path = psprintf("%s.%u", path, first / RELSEG_SIZE);
+  const int file = OpenTransientFile(path, O_RDWR);
+  if (file < 0 ||
+      (fallocate(file, FALLOC_FL_KEEP_SIZE, off_t{first % RELSEG_SIZE} * BLCKSZ, off_t{count} * BLCKSZ) != 0 &&
+       errno != EOPNOTSUPP && errno != EINTR))
+    ereport(ERROR, errcode_for_file_access(), errmsg("could not extend file \"%s\": %m", path));
+  CloseTransientFile(file);
+  pfree(path);
+#else
+  BufferManagerRelation target{};
+  target.rel = table;
+  std::array<Buffer, kMostAddedPages> buffers;
+  const BlockNumber first = ExtendBufferedRelBy(target, MAIN_FORKNUM, nullptr, 0, count, buffers.data(), &count);
+  for (uint32 i = 0; i < count; ++i) ReleaseBuffer(buffers[i]);
+#endif
+  return first;
 }
 
 }  // namespace dsms::pg

@@ -4,11 +4,6 @@
 
 namespace dsms::runtime {
 
-namespace {
-constexpr size_t kChunkRows = 2048;
-constexpr size_t kChunkBytes = size_t{1} << 20;
-}  // namespace
-
 std::optional<size_t> Chunk::position_of(int number) const {
   const auto found = std::ranges::find(attributes, number, &Attribute::number);
   return found == attributes.end() ? std::nullopt : std::optional<size_t>(found - attributes.begin());
@@ -34,23 +29,25 @@ ChunkBuilder::ChunkBuilder(std::vector<Chunk::Attribute> attributes) : attribute
   }
 }
 
-bool ChunkBuilder::full() const { return size_ >= kChunkRows || variable_bytes_ >= kChunkBytes; }
+void ChunkBuilder::grow() {
+  capacity_ = std::max<size_t>(1, capacity_ * 2);
+  for (const auto& column : columns_) column->resize(capacity_);
+}
+
+void ChunkBuilder::store(size_t position, Datum value, bool is_null) {
+  engine::Column& column = *columns_[position];
+  converters_[position].store(value, is_null, column, size_);
+  if (column.storage() == engine::Storage::kBytes) variable_bytes_ += column.values<engine::Bytes>()[size_].size();
+}
 
 void ChunkBuilder::add(const Datum* values, const bool* nulls, const std::vector<int>& places, engine::Weight weight) {
-  if (size_ == capacity_) {
-    capacity_ = std::max<size_t>(1, capacity_ * 2);
-    for (const auto& column : columns_) column->resize(capacity_);
-  }
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    engine::Column& column = *columns_[i];
-    converters_[i].store(values[places[i]], nulls[places[i]], column, size_);
-    if (column.storage() == engine::Storage::kBytes) variable_bytes_ += column.values<engine::Bytes>()[size_].size();
-  }
+  begin_row();
+  for (size_t i = 0; i < columns_.size(); ++i) store(i, values[places[i]], nulls[places[i]]);
   if (weight != 1 || !weights_.empty()) {
     weights_.resize(size_, 1);
     weights_.push_back(weight);
   }
-  ++size_;
+  end_row(0);
 }
 
 Chunk ChunkBuilder::view() const {

@@ -36,10 +36,26 @@ class ChunkBuilder {
 
   const std::vector<Chunk::Attribute>& attributes() const { return attributes_; }
   size_t size() const { return size_; }
-  bool full() const;
+  bool full() const { return size_ >= kMostRows || variable_bytes_ >= kMostBytes; }
+  bool has_weights() const { return !weights_.empty(); }
+  const engine::Column& column(size_t position) const { return *columns_[position]; }
 
   // Attribute i is `values[places[i]]`. It may raise an error, so it belongs inside `pg::call`.
   void add(const Datum* values, const bool* nulls, const std::vector<int>& places, engine::Weight weight = 1);
+  // Or value by value: `begin_row`, then each column's value at `size()`, and `end_row` with about how many bytes
+  // were not given to `store`.
+  void begin_row() {
+    if (size_ == capacity_) grow();
+  }
+  engine::Column& column(size_t position) { return *columns_[position]; }
+  void store(size_t position, Datum value, bool is_null);
+  void end_row(size_t bytes) {
+    variable_bytes_ += bytes;
+    ++size_;
+  }
+  // The value must not be NULL. As for `add`, it belongs inside `pg::call`.
+  Datum load(size_t position, size_t row) const { return converters_[position].load(*columns_[position], row); }
+
   Chunk finish();
   // Valid until the builder is next changed.
   Chunk view() const;
@@ -47,6 +63,11 @@ class ChunkBuilder {
   void clear();
 
  private:
+  static constexpr size_t kMostRows = 2048;
+  static constexpr size_t kMostBytes = size_t{1} << 20;
+
+  void grow();
+
   std::vector<Chunk::Attribute> attributes_;
   std::vector<pg::Converter> converters_;
   std::vector<std::shared_ptr<engine::Column>> columns_;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "engine/data/time.hpp"
-#include "runtime/chunk.hpp"
+#include "runtime/input/payload.hpp"
 
 struct SnapshotData;
 
@@ -31,7 +31,7 @@ enum class RecordKind : uint8_t {
 struct RecordHeader {
   RecordKind kind = RecordKind::kCommit;
   Oid relation = InvalidOid;
-  int64_t position = 0;  // in its transaction
+  int64_t position = 0;  // in its transaction; no other record of that has it, even one that was rolled back
   // The rows' times, or in `latest` the time of an advance or a registration's `since`.
   engine::Time earliest = engine::kNever;
   engine::Time latest = engine::kBeginning;
@@ -49,13 +49,12 @@ struct PieceAddress {
 struct Record : RecordHeader {
   uint64_t transaction = 0;
   uint64_t written = 0;
-  int piece = 0;
   // A small payload is read with the record, and any other only when it is needed.
   std::string payload;
   std::vector<PieceAddress> pieces;
 
   // In the transaction that read the record.
-  Chunk chunk() const;
+  Chunk chunk(const ColumnFilter& is_wanted = nullptr) const;
 };
 
 // The transactions that have been read.
@@ -69,12 +68,5 @@ struct LogPosition {
 };
 
 void append_record(const RecordHeader& header, std::string_view payload, bool durable);
-
-// What the snapshot sees beyond `position`: whole transactions, in the order of their commits.
-std::vector<Record> read_records(const LogPosition& position, SnapshotData* snapshot);
-
-size_t log_bytes();
-// Empties the segment that writers have left, if `saved` covers all of it, and sends writers there.
-void recycle_log(const LogPosition& saved);
 
 }  // namespace dsms::runtime

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "engine/data/packed_column.hpp"
+#include "runtime/format.hpp"
 
 namespace dsms::runtime {
 
@@ -15,17 +16,32 @@ using engine::Storage;
 
 constexpr size_t kFewestByColumn = 32;
 
-// By row, the heading is followed by each column's attribute and storage, and then the rows.
+// The heading is followed by a ColumnHeading for each column, and then by the rows. Or, by column, by where each part
+// ends, and the parts: one for the number of rows and their weights, and one for each column.
 struct PayloadHeading {
+  uint16_t format = kFormat;
+  uint16_t columns = 0;
   uint32_t rows_by_row = 0;
-  uint32_t columns = 0;
 
   static PayloadHeading of(std::string_view payload) { return Archive(payload).exchange(PayloadHeading{}); }
 };
 
+struct ColumnHeading {
+  Oid type = InvalidOid;
+  int16_t number = 0;
+  Storage storage{};
+  uint8_t unused = 0;  // so that equal headings have equal bytes
+};
+
 std::string_view columns_in(std::string_view payload) {
-  return payload.substr(sizeof(PayloadHeading),
-                        PayloadHeading::of(payload).columns * (sizeof(Chunk::Attribute) + sizeof(Storage)));
+  return payload.substr(sizeof(PayloadHeading), PayloadHeading::of(payload).columns * sizeof(ColumnHeading));
+}
+
+template <typename T>
+std::vector<T> read_array(const PayloadReader& read, size_t start, size_t count) {
+  std::vector<T> values(count);
+  Archive(read(start, count * sizeof(T))).bytes(values.data(), count * sizeof(T));
+  return values;
 }
 
 // Finds the values that a column of text repeats: `distinct` has rows of it, and `codes` each row's place among those.
@@ -67,7 +83,8 @@ void save_column(engine::Batch& column, Archive& archive) {
   archive.exchange(column.select(std::move(distinct)));
 }
 
-engine::Batch restore_column(Archive& archive) {
+engine::Batch restore_column(std::string_view bytes) {
+  Archive archive(bytes);
   if (!archive.exchange(false)) return archive.exchange(engine::Batch());
   engine::Column codes(Storage::kInt32, 0);
   archive.exchange(engine::PackedColumn()).append_to(codes);
@@ -98,51 +115,77 @@ void restore_value(engine::Column& column, size_t row, Archive& archive) {
   });
 }
 
-}  // namespace
-
-void encode_payload(const Chunk& chunk, std::string& payload) {
-  const engine::Batch& rows = chunk.rows;
-  payload.clear();
-  payload.reserve(rows.bytes());
-  Archive archive(&payload);
-  if (rows.empty() || rows.size() >= kFewestByColumn || rows.weights() != nullptr) {
-    archive.exchange(PayloadHeading{0, static_cast<uint32_t>(rows.width())});
-    archive.exchange(Chunk{chunk.attributes, rows.project({})});
-    // An archive knows packed columns by their addresses, so all must stay until it is done.
-    std::vector<engine::Batch> columns(rows.width(), engine::Batch(rows.size()));
-    for (size_t position = 0; position < rows.width(); ++position) {
-      columns[position].add(rows, position);
-      save_column(columns[position], archive);
+void encode_columns(const engine::Batch& rows, std::string& payload) {
+  const size_t ends = payload.size();
+  payload.resize(ends + (1 + rows.width()) * sizeof(uint64_t));
+  for (size_t part = 0; part <= rows.width(); ++part) {
+    Archive archive(&payload);
+    if (part == 0) {
+      archive.exchange(rows.project({}));
+    } else {
+      engine::Batch column(rows.size());
+      column.add(rows, part - 1);
+      save_column(column, archive);
     }
-    return;
-  }
-  archive.exchange(PayloadHeading{static_cast<uint32_t>(rows.size()), static_cast<uint32_t>(rows.width())});
-  for (size_t position = 0; position < rows.width(); ++position) {
-    archive.exchange(chunk.attributes[position]);
-    archive.exchange(rows.storage(position));
-  }
-  for (size_t row = 0; row < rows.size(); ++row) {
-    for (size_t position = 0; position < rows.width(); ++position) save_value(rows.column(position), row, archive);
+    const uint64_t end = payload.size();
+    std::memcpy(payload.data() + ends + part * sizeof end, &end, sizeof end);
   }
 }
 
-Chunk decode_payload(std::string_view payload) {
-  Archive archive(payload);
-  const auto [rows, width] = archive.exchange(PayloadHeading{});
-  if (rows == 0) {
-    Chunk chunk = archive.exchange(Chunk{});
-    while (chunk.rows.width() < width) chunk.rows.add(restore_column(archive), 0);
-    return chunk;
-  }
-  Chunk chunk{{}, engine::Batch(rows)};
+engine::Batch decode_columns(const PayloadReader& read, size_t start, size_t width, const engine::Positions& wanted) {
+  const std::vector<uint64_t> ends = read_array<uint64_t>(read, start, 1 + width);
+  const size_t first = start + ends.size() * sizeof(uint64_t);
+  engine::Batch rows = Archive(read(first, ends[0] - first)).exchange(engine::Batch());
+  for (const size_t i : wanted) rows.add(restore_column(read(ends[i], ends[i + 1] - ends[i])), 0);
+  return rows;
+}
+
+engine::Batch decode_rows(std::string_view bytes, size_t count, std::span<const ColumnHeading> headings) {
+  Archive archive(bytes);
+  engine::Batch rows(count);
   std::vector<std::shared_ptr<engine::Column>> columns;
-  while (columns.size() < width) {
-    chunk.attributes.push_back(archive.exchange(Chunk::Attribute{}));
-    chunk.rows.add(columns.emplace_back(engine::make_column(archive.exchange(Storage{}), rows)));
-  }
-  for (size_t row = 0; row < rows; ++row) {
+  for (const ColumnHeading& heading : headings)
+    rows.add(columns.emplace_back(engine::make_column(heading.storage, count)));
+  for (size_t row = 0; row < count; ++row) {
     for (const auto& column : columns) restore_value(*column, row, archive);
   }
+  return rows;
+}
+
+}  // namespace
+
+void encode_payload(const ChunkBuilder& rows, std::string& payload) {
+  const size_t width = rows.attributes().size();
+  const size_t rows_by_row = rows.size() < kFewestByColumn && !rows.has_weights() ? rows.size() : 0;
+  payload.clear();
+  Archive archive(&payload);
+  archive.exchange(
+      PayloadHeading{.columns = static_cast<uint16_t>(width), .rows_by_row = static_cast<uint32_t>(rows_by_row)});
+  for (size_t i = 0; i < width; ++i) {
+    const auto [number, type] = rows.attributes()[i];
+    archive.exchange(ColumnHeading{type, static_cast<int16_t>(number), rows.column(i).storage()});
+  }
+  if (rows_by_row == 0) return encode_columns(rows.view().rows, payload);
+  for (size_t row = 0; row < rows_by_row; ++row) {
+    for (size_t i = 0; i < width; ++i) save_value(rows.column(i), row, archive);
+  }
+}
+
+Chunk decode_payload(const PayloadReader& read, const ColumnFilter& is_wanted) {
+  const auto [format, width, rows_by_row] = PayloadHeading::of(read(0, sizeof(PayloadHeading)));
+  check_format(format, "the input log");
+  const std::vector<ColumnHeading> columns = read_array<ColumnHeading>(read, sizeof(PayloadHeading), width);
+  Chunk chunk;
+  engine::Positions wanted;
+  for (size_t i = 0; i < width; ++i) {
+    if (is_wanted && !is_wanted(columns[i].number)) continue;
+    chunk.attributes.push_back({columns[i].number, columns[i].type});
+    wanted.push_back(i);
+  }
+  const size_t start = sizeof(PayloadHeading) + width * sizeof(ColumnHeading);
+  chunk.rows = rows_by_row == 0
+                   ? decode_columns(read, start, width, wanted)
+                   : decode_rows(read(start, std::string_view::npos), rows_by_row, columns).project(wanted);
   return chunk;
 }
 

@@ -57,6 +57,7 @@ class SpareBuilders {
 };
 
 SpareBuilders spare_builders;
+int64_t last_position = 0;
 
 // The extension may have been dropped since the transaction logged something.
 bool is_still_installed() {
@@ -66,6 +67,11 @@ bool is_still_installed() {
   return installed_at == age;
 }
 
+// The clock of an arrival-time stream does not go by its rows.
+bool moves_gate(const Pending& record) {
+  return record.header.kind != RecordKind::kRows || record.stream->kind != pg::StreamKind::kArrivalTime;
+}
+
 class TransactionLog {
  public:
   bool empty() const { return records_.empty(); }
@@ -73,14 +79,18 @@ class TransactionLog {
 
   // The record that takes the relation's next row.
   Pending& open(RecordKind kind, Oid relation, const std::vector<Chunk::Attribute>& attributes) {
-    if (const auto found = open_.find(relation); found != open_.end()) {
-      Pending& record = records_[found->second];
-      if (record.subtransaction == GetCurrentSubTransactionId()) {
-        if (!record.rows->full()) return record;
-        write(record);
-      }
-    }
-    auto rows = spare_builders.take(attributes);
+    Pending* record = find_open(relation);
+    if (record != nullptr && !record->rows->full()) return *record;
+    close_for(relation);
+    return open_with(kind, relation, spare_builders.take(attributes));
+  }
+
+  // Before another record is opened for the relation.
+  void close_for(Oid relation) {
+    if (Pending* record = find_open(relation)) write(*record);
+  }
+
+  Pending& open_with(RecordKind kind, Oid relation, std::unique_ptr<ChunkBuilder> rows) {
     Pending& record = add(kind, relation);
     record.rows = std::move(rows);
     open_[relation] = records_.size() - 1;
@@ -128,7 +138,7 @@ class TransactionLog {
 
   void after_commit() const {
     for (const Pending& record : records_) {
-      if (record.stream) move_gate(*record.stream, record.header);
+      if (record.stream && moves_gate(record)) move_gate(*record.stream, record.header);
     }
     const auto is_urgent = [](const Pending& record) {
       return record.header.kind != RecordKind::kRows && record.header.kind != RecordKind::kCommit;
@@ -154,10 +164,17 @@ class TransactionLog {
   }
 
  private:
+  Pending* find_open(Oid relation) {
+    const auto found = open_.find(relation);
+    if (found == open_.end()) return nullptr;
+    Pending& record = records_[found->second];
+    return record.subtransaction == GetCurrentSubTransactionId() ? &record : nullptr;
+  }
+
   Pending& add(RecordKind kind, Oid relation) {
     pg::call(PreventCommandIfReadOnly, "a change to a stream or continuous query");
     Pending& record = records_.emplace_back();
-    record.header = {.kind = kind, .relation = relation, .position = static_cast<int64_t>(records_.size())};
+    record.header = {.kind = kind, .relation = relation, .position = ++last_position};
     record.subtransaction = GetCurrentSubTransactionId();
     ++unwritten_;
     return record;
@@ -172,7 +189,7 @@ class TransactionLog {
   void write(Pending& record) {
     if (record.written) return;
     const bool durable = record.header.kind != RecordKind::kRows || !record.stream || record.stream->durable;
-    if (record.rows) encode_payload(record.rows->view(), payload_);
+    if (record.rows) encode_payload(*record.rows, payload_);
     append_record(record.header, record.rows ? payload_ : std::string_view(), durable);
     record.written = true;
     --unwritten_;
@@ -242,6 +259,18 @@ void add_row(Pending& record, const Addition& row) {
 }
 
 }  // namespace
+
+GatheredRows gather_rows(const std::vector<Chunk::Attribute>& attributes) { return {spare_builders.take(attributes)}; }
+
+void log_stream_rows(const pg::StreamEntry& stream, GatheredRows& rows) {
+  TransactionLog& log = transaction_log();
+  log.close_for(stream.relation);
+  Pending& record = log.open_with(RecordKind::kRows, stream.relation, std::move(rows.builder));
+  record.stream = stream;
+  record.header.earliest = rows.earliest;
+  record.header.latest = rows.latest;
+  if (record.rows->full()) log.close_for(stream.relation);
+}
 
 void log_stream_row(const pg::StreamEntry& stream, const std::vector<Chunk::Attribute>& attributes, const Addition& row,
                     engine::Time time) {

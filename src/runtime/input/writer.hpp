@@ -13,6 +13,15 @@ struct Addition {
   engine::Weight weight = 1;
 };
 
+// Rows that a writer gathers by itself, and hands over when they are full or at their end.
+struct GatheredRows {
+  std::unique_ptr<ChunkBuilder> builder;
+  engine::Time earliest = engine::kNever;
+  engine::Time latest = engine::kBeginning;
+};
+
+GatheredRows gather_rows(const std::vector<Chunk::Attribute>& attributes);
+void log_stream_rows(const pg::StreamEntry& stream, GatheredRows& rows);
 void log_stream_row(const pg::StreamEntry& stream, const std::vector<Chunk::Attribute>& attributes, const Addition& row,
                     engine::Time time);
 void log_table_change(Oid table, const std::vector<Chunk::Attribute>& attributes, const Addition& row);

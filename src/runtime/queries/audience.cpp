@@ -14,6 +14,11 @@ constexpr size_t kMostGatheredRows = size_t{1} << 19;
 }  // namespace
 
 Audience::Audience(Oid stream, const std::vector<Query*>& readers) : stream_(stream) {
+  for (const Query* reader : readers) {
+    has_all_plans_ &= reader->execution() != nullptr;
+    if (!has_all_plans_) break;
+    for (const Chunk::Attribute& column : reader->execution()->columns_of(stream)) columns_.insert(column.number);
+  }
   std::vector<std::vector<Route>> choices(readers.size());
   for (size_t i = 0; i < readers.size() && shares_filters(); ++i) {
     const Execution* execution = readers[i]->execution();

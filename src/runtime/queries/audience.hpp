@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "runtime/queries/router.hpp"
 #include "runtime/shared/status.hpp"
 
@@ -9,6 +11,9 @@ namespace dsms::runtime {
 class Audience {
  public:
   Audience(Oid stream, const std::vector<Query*>& readers);
+
+  // Whether a query reads that column, or may do so since it has no plan yet.
+  bool reads(int column) const { return !has_all_plans_ || columns_.contains(column); }
 
   void send_rows(const Event& rows, const Router::Sender& send);
   // Only to the queries for which it closes an instant.
@@ -25,6 +30,8 @@ class Audience {
   };
 
   Oid stream_;
+  bool has_all_plans_ = true;
+  std::set<int> columns_;
   std::vector<Query*> direct_;
   std::map<int, Routed> routed_;  // by column
 };

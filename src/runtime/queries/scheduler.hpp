@@ -28,6 +28,7 @@ class Scheduler {
   const std::vector<Query*>& all_readers_of(Oid source) const;
   // The query itself, and the queries, streams and tables under it.
   std::vector<Oid> all_under(const Query& query) const;
+  bool is_read(Oid stream, int column) { return audience_of(stream).reads(column); }
 
   // Starts the next place in the order of events.
   uint64_t next_sequence();

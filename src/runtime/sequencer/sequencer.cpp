@@ -216,6 +216,7 @@ void Sequencer::apply(Epoch& epoch, size_t count, const std::function<void()>& d
     }
     rest = rest.subspan(transaction.size());
   }
+  for (auto& [relation, stream] : streams_) stream.complete_recent_rows();
 }
 
 void Sequencer::apply_record(const Record& record, Time clock_limit) {
@@ -239,7 +240,7 @@ void Sequencer::apply_record(const Record& record, Time clock_limit) {
   if (record.kind == RecordKind::kRows && captures_.contains(record.relation)) {
     stream->add_packets(record.chunk(), true, now_);
   } else if (record.kind == RecordKind::kRows) {
-    stream->add_rows(record.chunk(), record, now_);
+    stream->add_rows(record, now_);
     stream->tick(now_, clock_limit);
   }
   if (record.kind == RecordKind::kAdvance) stream->promise(record.latest, now_);

@@ -69,7 +69,20 @@ void Stream::tick(Time now, Time limit) {
   if (clock > clock_) scheduler_.publish_clock(entry_.relation, std::exchange(clock_, clock), clock);
 }
 
-void Stream::add_rows(Chunk chunk, const RecordHeader& record, Time now) {
+// Of a large record only the columns that queries need are read, unless its rows are archived or may be set aside.
+void Stream::add_rows(const Record& record, Time now) {
+  const bool is_on_time = entry_.kind == StreamKind::kArrivalTime || record.earliest >= clock_;
+  const bool needs_all = record.pieces.empty() || entry_.archive || state_.finished || !is_on_time;
+  Chunk chunk = record.chunk([&](int column) {
+    return needs_all || column == entry_.time_column || scheduler_.is_read(entry_.relation, column);
+  });
+  ChunkMaker rest;
+  if (!needs_all) {
+    rest = [&record, read = chunk.attributes] {
+      return record.chunk(
+          [&](int column) { return std::ranges::find(read, column, &Chunk::Attribute::number) == read.end(); });
+    };
+  }
   if (entry_.kind == StreamKind::kArrivalTime) {
     tick(now);
     add_column(chunk, entry_.time_column,
@@ -78,7 +91,7 @@ void Stream::add_rows(Chunk chunk, const RecordHeader& record, Time now) {
     if (in_outage_) end_outages(record.earliest);
     apply_to_clock(state_, entry_, record, now);
   }
-  admit(std::move(chunk), engine::kNever, false, true);
+  admit(std::move(chunk), engine::kNever, false, true, rest);
 }
 
 void Stream::add_packets(Chunk chunk, bool has_all_columns, Time now) {
@@ -95,7 +108,7 @@ Stream::Verdict Stream::judge(Time time, Time clock) const {
 }
 
 // `now` is kNever for rows that their writer has checked against max_lead.
-void Stream::admit(Chunk chunk, Time now, bool moves_clock, bool keep) {
+void Stream::admit(Chunk chunk, Time now, bool moves_clock, bool keep, const ChunkMaker& rest) {
   const size_t count = chunk.rows.size();
   const std::optional<size_t> time_position = chunk.position_of(entry_.time_column);
   if (count == 0 || !time_position) return;
@@ -115,7 +128,7 @@ void Stream::admit(Chunk chunk, Time now, bool moves_clock, bool keep) {
   if (regular && (now == engine::kNever || greatest <= horizon)) {
     if (moves_clock) state_.observe(greatest, now);
     add_column(chunk, plan::kRowTime, stamps);
-    return hand_out(chunk, keep);
+    return hand_out(chunk, keep, rest);
   }
 
   auto counted_at = engine::make_column(engine::Storage::kInt64, count);
@@ -133,11 +146,11 @@ void Stream::admit(Chunk chunk, Time now, bool moves_clock, bool keep) {
            keep);
 }
 
-void Stream::hand_out(const Chunk& chunk, bool keep) {
+void Stream::hand_out(const Chunk& chunk, bool keep, const ChunkMaker& rest) {
   if (chunk.rows.empty()) return;
   if (entry_.archive) archive_.add(entry_, chunk, counters_.rows, clock_);
   counters_.rows += static_cast<int64_t>(chunk.rows.size());
-  if (keep) recent_.add(chunk);
+  if (keep) recent_.add(chunk, rest);
   const Time latest = is_live_ ? pg::now() : std::max(state_.greatest, clock_);
   const Event::Rows rows_are = entry_.kind == StreamKind::kPackets ? Event::Rows::kPackets : Event::Rows::kOfStream;
   scheduler_.publish_rows({Kind::kRows, entry_.relation, latest, std::make_shared<const Chunk>(chunk), 0, 0, rows_are});

@@ -33,7 +33,9 @@ class Stream {
   // Moves the clock as far as it may go, but not past `limit`.
   void tick(engine::Time now, engine::Time limit = engine::kNever);
   // The clock stays, since the rest of the transaction's rows may be earlier.
-  void add_rows(Chunk chunk, const RecordHeader& record, engine::Time now);
+  // The record must last until `complete_recent_rows`.
+  void add_rows(const Record& record, engine::Time now);
+  void complete_recent_rows() { recent_.complete(); }
   // From a file, each packet moves the clock. Only those that have all columns are kept for SELECT.
   void add_packets(Chunk chunk, bool has_all_columns, engine::Time now);
   void promise(engine::Time time, engine::Time now);
@@ -68,9 +70,9 @@ class Stream {
   enum class Verdict : uint8_t { kOnTime, kAdmitted, kLate, kFuture, kFinished };
 
   Verdict judge(engine::Time time, engine::Time clock) const;
-  void admit(Chunk chunk, engine::Time now, bool moves_clock, bool keep);
+  void admit(Chunk chunk, engine::Time now, bool moves_clock, bool keep, const ChunkMaker& rest = nullptr);
   void set_aside(const Chunk& chunk, const engine::Selection& rows, const std::vector<Verdict>& verdicts);
-  void hand_out(const Chunk& chunk, bool keep);
+  void hand_out(const Chunk& chunk, bool keep, const ChunkMaker& rest = nullptr);
   void end_outages(engine::Time time);
   engine::Duration live_delay() const;
   engine::Time last_time() const { return std::max(engine::shifted(clock_, -1), state_.greatest); }

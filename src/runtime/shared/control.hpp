@@ -5,6 +5,7 @@
 #include <span>
 
 #include "pg/postgres.hpp"
+#include "runtime/shared/log_notes.hpp"
 
 extern "C" {
 #include <storage/condition_variable.h>
@@ -39,6 +40,7 @@ struct WorkerSlot {
   int64_t reading_since;  // when the worker took up the input that it is still handing out, or 0
   size_t memory_bytes;    // of its queries
   size_t largest_query_bytes;
+  uint64_t first_unread_note;  // or 0
   pid_t pid;
   Latch* latch;
   Tickets requested;
@@ -54,6 +56,7 @@ struct Control {
   int board_tranche;
   dsa_handle board_area;
   dsa_pointer board_table;
+  LogNoteRing log_notes;
   size_t slot_count;
 
   std::span<WorkerSlot> slots() { return {reinterpret_cast<WorkerSlot*>(this + 1), slot_count}; }

@@ -28,10 +28,30 @@ RecentRows::RecentRows(Oid stream) : stream_(stream) {
   first_ = published_end_ = old.end;
 }
 
-void RecentRows::add(const Chunk& chunk) {
-  kept_.push_back({chunk, chunk.rows.size(), chunk.rows.bytes()});
+void RecentRows::add(const Chunk& chunk, ChunkMaker rest) {
+  kept_.push_back({chunk, chunk.rows.size(), chunk.rows.bytes(), std::move(rest)});
   rows_ += kept_.back().rows;
   bytes_ += kept_.back().bytes;
+  drop_surplus();
+  if (kept_.back().rest) first_incomplete_ = std::min(first_incomplete_, first_ + kept_.size() - 1);
+}
+
+// From the newest back, since their bytes may crowd out the older ones.
+void RecentRows::complete() {
+  const uint64_t oldest = std::exchange(first_incomplete_, UINT64_MAX);
+  for (uint64_t end = first_ + kept_.size(); end > std::max(first_, oldest); --end) {
+    Kept& kept = kept_[end - 1 - first_];
+    if (!kept.rest) continue;
+    const Chunk rest = std::exchange(kept.rest, nullptr)();
+    kept.chunk.attributes.insert(kept.chunk.attributes.end(), rest.attributes.begin(), rest.attributes.end());
+    kept.chunk.rows.add(rest.rows);
+    kept.bytes += rest.rows.bytes();
+    bytes_ += rest.rows.bytes();
+    drop_surplus();
+  }
+}
+
+void RecentRows::drop_surplus() {
   while (rows_ - kept_.front().rows >= kRecentRows || bytes_ - kept_.front().bytes >= kRecentBytes) drop_oldest();
 }
 

@@ -1,12 +1,16 @@
 #include "runtime/worker/journal.hpp"
 
+#include "pg/identity.hpp"
 #include "pg/sql.hpp"
 #include "runtime/format.hpp"
 
 namespace dsms::runtime {
 
 void store_epoch(const StoredEpoch& epoch) {
-  pg::system_sql("INSERT INTO dsms.epoch_log (format, data) VALUES ($1, $2)", {kFormat, pg::AsBytes{serialise(epoch)}});
+  pg::run_as_system([&] {
+    pg::repeated_sql("INSERT INTO dsms.epoch_log (format, data) VALUES ($1, $2)",
+                     {kFormat, pg::AsBytes{serialise(epoch)}});
+  });
 }
 
 Checkpoint::Checkpoint(Sequencer& sequencer, Sources& sources, const LogPosition& position, Pace pace)

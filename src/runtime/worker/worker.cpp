@@ -39,7 +39,7 @@ constexpr engine::Duration kEpochLength = 20 * kMillisecond;
 // Or less often, where that would take most of its time.
 constexpr engine::Duration kEpochLengthPerQuery = kMillisecond / 2;
 // While commits come hard on each other, it looks for their rows this often, and they do not wake it.
-constexpr engine::Duration kPollInterval = 10 * kMillisecond;
+constexpr engine::Duration kPollInterval = 20 * kMillisecond;
 // Checkpoints take no more than this share of the time.
 constexpr int kCheckpointShare = 25;
 
@@ -83,7 +83,7 @@ std::optional<Time> Worker::run_epoch() {
   if (checkpointed_at_ == 0) {
     recover();
   } else {
-    seal(read_records(position_, epoch_.snapshot));
+    seal(log_.read(epoch_.snapshot));
   }
   if (std::exchange(roles_have_changed, false)) sequencer_.scheduler().recheck();
   sources_.start_replays(replay_requests_);
@@ -99,7 +99,7 @@ std::optional<Time> Worker::run_epoch() {
   const bool checkpoints = is_ready_for_checkpoint();
   write();
   if (!must_checkpoint_ && (must_store_epoch_ || !written_.empty())) {
-    store_epoch({epoch_.time, position_, written_});
+    store_epoch({epoch_.time, log_.position(), written_});
     has_unsaved_ = true;
   }
   if (checkpoints) begin_checkpoint();
@@ -196,7 +196,8 @@ void Worker::recover() {
       outages[relation] = stream.clock();
   }
 
-  std::vector<Record> records = read_records(recovered.position, epoch_.snapshot);
+  log_.start_from(recovered.position);
+  std::vector<Record> records = log_.read(epoch_.snapshot);
   const std::span<const Record> rest = redo(recovered.epochs, records);
   // Unlogged tables that queries read may be empty now.
   if (lost_unlogged) sequencer_.remind_queries(true);
@@ -232,7 +233,6 @@ std::span<const Record> Worker::redo(const std::vector<StoredEpoch>& epochs, std
 }
 
 void Worker::seal(std::span<const Record> records) {
-  position_ = LogPosition::of(epoch_.snapshot);
   epoch_.unapplied = records;
   catch_up_with_ddl(records);
   const bool catalog_changed = std::ranges::any_of(records, changes_catalog);
@@ -295,7 +295,7 @@ bool Worker::write() {
 Time Worker::checkpoint_time() const {
   if (!has_unsaved_ || checkpoint_) return kNever;
   const engine::Duration interval =
-      sequencer_.scheduler().wants_checkpoint() ? 0 : checkpoint_interval() * kMillisecond;
+      sequencer_.scheduler().wants_checkpoint() || log_.wants_checkpoint() ? 0 : checkpoint_interval() * kMillisecond;
   return checkpointed_at_ + std::max(interval, kCheckpointShare * checkpoint_cost_);
 }
 
@@ -314,11 +314,12 @@ void Worker::begin_checkpoint() {
   // Parts that have not changed are not saved again, so the last checkpoint must have them.
   write_checkpoint(kNever);
   const Time start = pg::now();
-  checkpoint_.emplace(sequencer_, sources_, position_,
+  checkpoint_.emplace(sequencer_, sources_, log_.position(),
                       must_checkpoint_ ? Checkpoint::Pace::kAtOnce : Checkpoint::Pace::kGradual);
   if (!watchdog::is_asked_to_exit()) balancer_.rebalance(sequencer_.scheduler().queries());
   checkpoint_cost_ = pg::now() - start;
   must_checkpoint_ = has_unsaved_ = false;
+  log_.note_checkpoint();
 }
 
 // Returns the checkpoint's position when it is done.
@@ -340,9 +341,9 @@ std::optional<LogPosition> Worker::write_checkpoint(Time deadline) {
 // In a transaction of its own, since writers wait while a segment is truncated.
 void Worker::recycle(const LogPosition& saved) {
   if (!begin_transaction()) return;
-  recycle_log(saved);
+  log_.recycle(saved);
   // The segment that writers have just left is emptied after the next checkpoint.
-  has_unsaved_ |= log_bytes() > 0;
+  has_unsaved_ |= !LogReader::is_empty();
   commit();
 }
 

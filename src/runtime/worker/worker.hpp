@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/input/log_reader.hpp"
 #include "runtime/queries/balancer.hpp"
 #include "runtime/shared/control.hpp"
 #include "runtime/worker/journal.hpp"
@@ -45,7 +46,7 @@ class Worker {
   Sources sources_{sequencer_};
   Balancer balancer_;
   Epoch epoch_;
-  LogPosition position_;
+  LogReader log_;
   Oid extension_ = InvalidOid;
   bool is_redoing_ = false;
 
