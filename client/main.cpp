@@ -150,7 +150,7 @@ void describe_serve(CLI::App& command, ServeOptions& options) {
 void describe_feed(CLI::App& command, feed::Options& options) {
   const auto choice = [&](const char* name, std::string& value, const std::vector<std::string>& words,
                           const char* help) {
-    return command.add_option(name, value, help)->transform(CLI::IsMember(words, CLI::ignore_case))->type_name("");
+    return command.add_option(name, value, help)->transform(CLI::IsMember(words, CLI::ignore_case));
   };
   const CLI::Validator one_character(
       [](std::string& text) {

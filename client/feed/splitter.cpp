@@ -1,7 +1,5 @@
 #include "client/feed/splitter.hpp"
 
-#include <utility>
-
 namespace dsms::client::feed {
 
 namespace {
@@ -20,8 +18,9 @@ const char* Splitter::split(size_t start, bool may_span_lines) {
       position = first;
       if (const char* fault = read_quoted(position, may_span_lines)) return fault;
     } else {
-      const size_t end = text_.find(position, field_ends_);
-      fields_.push_back({static_cast<uint32_t>(std::exchange(position, end)), static_cast<uint32_t>(end)});
+      Field& field = fields_.emplace_back();
+      field.begin = position;
+      field.end = position = text_.find(position, field_ends_);
     }
     end_ = position;
     if (!text_.has(position) || text_.at(position) != dialect_.delimiter) return nullptr;

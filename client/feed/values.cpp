@@ -143,6 +143,8 @@ void Values::append(std::string& row, const Column& column, std::string_view tex
   text = trimmed(text);
   if (text.empty()) {
     row += kCopyNull;
+  } else if ((kind == Kind::kInteger || kind == Kind::kNumber) && leading_digits(text) == text.size()) {
+    row += text;  // The commonest value of all needs no closer look.
   } else {
     append_escaped(row, prepared(kind, text));
   }
