@@ -59,7 +59,8 @@ LIBRARIES = -lfmt -lpcap -lxxhash -lz -lzstd
 
 PORTABLE_FLAGS = -std=gnu++20 -Isrc -I. -Wall -Wextra $(WERROR) -fno-strict-aliasing -fwrapv -ffp-contract=off
 SERVER_FLAGS = $(PORTABLE_FLAGS) -isystem $(includedir_server) -D_GNU_SOURCE
-CLIENT_FLAGS = -isystem $(includedir)
+# The system's libpq serves a server of any version.
+CLIENT_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libpq 2>/dev/null))
 CODE_FLAGS = $(INSTRUMENT) $(PG_CXXFLAGS)
 FLAGS = $(PORTABLE_FLAGS)
 OPTIMISE = -O2
