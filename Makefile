@@ -58,13 +58,15 @@ LIBRARY = $(SERVER_BUILD)/$(EXTENSION).so
 LIBRARIES = -lfmt -lpcap -lxxhash -lz -lzstd
 
 PORTABLE_FLAGS = -std=gnu++20 -Isrc -I. -Wall -Wextra $(WERROR) -fno-strict-aliasing -fwrapv -ffp-contract=off
-SERVER_FLAGS = $(PORTABLE_FLAGS) -isystem $(includedir_server) -D_GNU_SOURCE
+VERSION_FLAG = -DDSMS_VERSION='"$(EXTENSION_VERSION)"'
+SERVER_FLAGS = $(PORTABLE_FLAGS) $(VERSION_FLAG) -isystem $(includedir_server) -D_GNU_SOURCE
 # The system's libpq serves a server of any version.
 CLIENT_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libpq 2>/dev/null))
 CODE_FLAGS = $(INSTRUMENT) $(PG_CXXFLAGS)
 FLAGS = $(PORTABLE_FLAGS)
 OPTIMISE = -O2
 $(SERVER_OBJECTS): FLAGS = $(SERVER_FLAGS)
+$(SERVER_OBJECTS): $(EXTENSION).control
 $(call objects_of,$(filter src/engine/% capture_worker/%,$(PORTABLE_SOURCES))): OPTIMISE = -O3
 
 define COMPILE

@@ -1,5 +1,5 @@
 # The command-line client, which is installed beside psql. WITH_CLIENT=no leaves it out.
-CLIENT_FLAGS += -DDSMS_VERSION='"$(EXTENSION_VERSION)"'
+CLIENT_FLAGS += $(VERSION_FLAG)
 # The command line is compiled apart, since it is slow to compile and its speed does not matter.
 CLIENT_SOURCES := client/main.cpp $(call units_in,$(patsubst %/,%,$(wildcard client/*/)))
 CLIENT_OBJECTS := $(call objects_of,$(CLIENT_SOURCES))

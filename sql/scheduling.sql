@@ -10,7 +10,7 @@ END $$;
 SELECT count(dsms.create_stream(name, 'ts timestamptz, id int, filler text', time_column => 'ts'))
 FROM unnest('{dear,cheap,calm}'::text[]) name;
 SELECT dsms.register_query('slow', 'SELECT id, step(id, 0.02) FROM dear WHERE id % 2000 = 0');
-SELECT dsms.register_query('quick', 'SELECT id, step(id, 0.03) FROM cheap WHERE id % 2000 = 0');
+SELECT dsms.register_query('quick', 'SELECT id, step(id, 0.03) FROM cheap WHERE id % 2000 = 0 AND filler IS NOT NULL');
 SELECT dsms.register_query('little', 'SELECT id, step(id, 0) FROM calm');
 
 -- The slow query's rows come first, and are fewer bytes. All three queries get their backlogs at the same moment.

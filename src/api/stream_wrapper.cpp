@@ -14,10 +14,25 @@ extern "C" {
 
 namespace dsms::api {
 
+namespace {
+
+void refuse_change(PlannerInfo* /*planner*/, Index /*index*/, RangeTblEntry* stream, Relation /*table*/) {
+  pg::entry([&] {
+    throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                    fmt::format("the rows of stream \"{}\" cannot be changed or deleted", pg::name_of(stream->relid)))
+        .hint(
+            "Rows leave a query's windows by themselves, and dsms.reset() empties them. Keep rows that change in a "
+            "table.");
+  });
+}
+
+}  // namespace
+
 DSMS_FUNCTION(stream_handler) {
   FdwRoutine* routine = pg::call([] { return makeNode(FdwRoutine); });
   add_scan_callbacks(*routine);
   add_write_callbacks(*routine);
+  routine->AddForeignUpdateTargets = refuse_change;
   call.set_result({InvalidOid, PointerGetDatum(routine)});
 }
 

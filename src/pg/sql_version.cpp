@@ -20,8 +20,7 @@ namespace dsms::pg {
 
 namespace {
 
-// The control file's default_version.
-constexpr std::string_view kSqlVersion = "0.1.0";
+constexpr std::string_view kSqlVersion = DSMS_VERSION;
 
 // Inside `call`. nullptr if the extension has just been dropped.
 const char* installed_version() {
