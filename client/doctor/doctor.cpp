@@ -22,7 +22,7 @@ void check_connection(Examination& exam) {
 }
 
 void skip_check(Examination& exam) {
-  exam.find(Examination::Verdict::kSkipped, "this needs the extension to be preloaded and created");
+  exam.find(Examination::Verdict::kSkipped, "this needs the extension to be preloaded, created and up to date");
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ int run(Server& server, const DoctorOptions& /*options*/) {
   exam.check("files", check_files);
   exam.check("preloading", check_preloading);
   exam.check("extension", check_extension);
-  const bool works = is_preloaded(exam) && !exam.value(kFindExtension).empty();
+  const bool works = extension_works(exam);
   exam.check("workers", works ? check_workers : skip_check);
   exam.check("capture", works ? check_capture : skip_check);
   exam.check("queries", works ? check_queries : skip_check);

@@ -40,7 +40,8 @@ class Examination {
 void check_files(Examination& exam);
 void check_preloading(Examination& exam);
 void check_extension(Examination& exam);
-bool is_preloaded(Examination& exam);
+// Whether it is preloaded and created, and the library accepts the database's version.
+bool extension_works(Examination& exam);
 
 // Of a database whose extension works.
 void check_workers(Examination& exam);

@@ -1,6 +1,8 @@
 // Checks that work without the extension.
 #include <fmt/core.h>
 
+#include <pqxx/except>
+
 #include "client/doctor/examination.hpp"
 
 namespace dsms::client {
@@ -28,11 +30,26 @@ constexpr const char* kLibraryIsNewer = R"(
   (SELECT (pg_stat_file(setting || '/stream_dsms.so', true)).change > pg_postmaster_start_time()
    FROM pg_config WHERE name = 'PKGLIBDIR'))";
 
-}  // namespace
-
 // A setting that no library has defined is not listed. This way any role can tell.
 bool is_preloaded(Examination& exam) {
   return exam.holds("EXISTS (SELECT FROM pg_settings WHERE name = 'dsms.workers')");
+}
+
+// The loaded library's version shows only in its refusal of a database that has another.
+bool library_refuses(Examination& exam) {
+  try {
+    exam.value("SELECT count(*) FROM dsms.streams");
+    return false;
+  } catch (const pqxx::sql_error& error) {
+    if (interrupted() || is_connection_failure(error)) throw;
+    return error.sqlstate() == "55000";
+  }
+}
+
+}  // namespace
+
+bool extension_works(Examination& exam) {
+  return is_preloaded(exam) && !exam.value(kFindExtension).empty() && !library_refuses(exam);
 }
 
 void check_files(Examination& exam) {
@@ -89,8 +106,12 @@ void check_extension(Examination& exam) {
                           is_preloaded(exam) ? "Run this as" : "Once the library is loaded, run this as"));
   } else if (!installed.empty() && version != installed) {
     exam.find(Verdict::kFault,
-              fmt::format("this database has version {}, and the library is of {}", version, installed),
+              fmt::format("this database has version {}, but version {} is installed", version, installed),
+              "If the server has not been restarted since the installation, do that first. Then run:\n"
               "ALTER EXTENSION stream_dsms UPDATE;");
+  } else if (is_preloaded(exam) && library_refuses(exam)) {
+    exam.find(Verdict::kFault, fmt::format("this database has version {}, but the server has loaded another", version),
+              "Restart the server.");
   } else {
     exam.find(Verdict::kOk, fmt::format("this database has version {}", version));
   }

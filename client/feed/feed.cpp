@@ -25,9 +25,8 @@ class LateRows {
  private:
   uint64_t set_aside() {
     if (target_.refuses_late_rows) return 0;
-    const RawResult result =
-        connection_.query("SELECT coalesce(max(set_aside_rows), 0) FROM dsms.streams WHERE name = $1", {target_.name});
-    return std::stoull(PQgetvalue(result.get(), 0, 0));
+    return std::stoull(
+        connection_.value("SELECT coalesce(max(set_aside_rows), 0) FROM dsms.streams WHERE name = $1", {target_.name}));
   }
 
   RawConnection& connection_;

@@ -30,9 +30,13 @@ class LayoutReader {
   std::optional<Layout> read() {
     for (uint64_t line = 0; line < options_.skip && text_.has(0); ++line) consume_line(text_, text_.find(0, kLineEnds));
     text_.skip_byte_order_mark();
-    while (text_.has(0) && trimmed(text_of(line_at(0, 0))).empty()) consume_line(text_, line_at(0, 0).end);
+    const bool has_header = !options_.no_header && options_.columns.empty();
+    // In COPY's format, a blank line may be a row of empty texts.
+    if (has_header || options_.format != "copy") {
+      while (text_.has(0) && trimmed(text_of(line_at(0, 0))).empty()) consume_line(text_, line_at(0, 0).end);
+    }
     if (!text_.has(0)) return std::nullopt;
-    return options_.no_header || !options_.columns.empty() ? from_options() : from_header();
+    return has_header ? from_header() : from_options();
   }
 
  private:

@@ -35,7 +35,7 @@ class Loader {
   // What a failure now leaves in the stream.
   std::string outcome() const;
 
-  const char* time_zone() const { return PQparameterStatus(connection_.handle(), "TimeZone"); }
+  std::string_view time_zone() const { return connection_.setting("TimeZone"); }
 
   void show_progress(std::optional<double> fraction);
   void end_progress() { progress_.reset(); }

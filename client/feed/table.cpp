@@ -36,8 +36,9 @@ class TableReader {
   }
 
  private:
-  // A lone "" is how a file of one column writes an empty text.
+  // A lone "" is how a file of one column writes an empty text. COPY writes one as nothing at all.
   bool is_blank() {
+    if (has_escapes_ && splitter_.size() == layout_.names.size()) return false;
     for (size_t i = 0; i < splitter_.size(); ++i) {
       if (!trimmed(splitter_.field(i)).empty()) return false;
     }
@@ -95,7 +96,7 @@ class TableReader {
     if (is_null(column, field, is_quoted)) {
       row += kCopyNull;
     } else {
-      values_.append(row, column, has_escapes_ ? unescaped(field) : field);
+      values_.append(row, column, has_escapes_ ? unescaped(field, unescaped_) : field);
     }
   }
 
@@ -108,24 +109,6 @@ class TableReader {
     throw Error("\\N may be NULL or text", {},
                 "Pass --format copy if PostgreSQL's COPY wrote the file. Otherwise pass --null '\\N', or --null '' to "
                 "keep it as text.");
-  }
-
-  std::string_view unescaped(std::string_view field) {
-    constexpr std::string_view kLetters = "\\bfnrtv";
-    constexpr std::string_view kMeanings = "\\\b\f\n\r\t\v";
-    if (field.find('\\') == std::string_view::npos) return field;
-    unescaped_.clear();
-    for (size_t i = 0; i < field.size(); ++i) {
-      if (field[i] != '\\') {
-        unescaped_ += field[i];
-        continue;
-      }
-      const size_t letter = ++i < field.size() ? kLetters.find(field[i]) : std::string_view::npos;
-      if (letter == std::string_view::npos)
-        throw Error(fmt::format("{} has an escape that COPY does not write", shown(field)));
-      unescaped_ += kMeanings[letter];
-    }
-    return unescaped_;
   }
 
   Text& text_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "client/common/names.hpp"
 #include "client/feed/words.hpp"
 
 namespace dsms::client::feed {
@@ -14,7 +15,7 @@ constexpr const char* kDescribeStream = R"(
   FROM pg_catalog.pg_class c
   LEFT JOIN pg_catalog.pg_foreign_table f ON f.ftrelid = c.oid
   LEFT JOIN pg_catalog.pg_foreign_server s ON s.oid = f.ftserver
-  WHERE c.oid = to_regclass($1))";
+  WHERE c.oid = $1)";
 
 // A domain has the output function of its base type. A default is taken for constant if it is written as a literal.
 constexpr const char* kDescribeColumns = R"(
@@ -64,8 +65,7 @@ Column read_column(RawConnection& connection, RowReader row) {
   column.is_required = row.flag();
   const bool has_default = row.flag();
   const bool may_insert = row.flag();
-  if (const std::string constant = row.text(); !constant.empty())
-    column.constant_default = RowReader(connection.query(constant), 0).text();
+  if (const std::string constant = row.text(); !constant.empty()) column.constant_default = connection.value(constant);
   column.is_left_to_server = column.is_generated || !may_insert || (has_default && !column.constant_default);
   return column;
 }
@@ -80,11 +80,8 @@ std::string loosely(std::string_view name) {
 }  // namespace
 
 Target::Target(RawConnection& connection, const std::string& stream) {
-  const RawResult found = connection.query(kDescribeStream, {stream});
-  if (PQntuples(found.get()) == 0) {
-    throw Error(fmt::format("stream \"{}\" does not exist", stream), {},
-                "The stream comes before the file. dsms.create_stream() makes one.");
-  }
+  const RawResult found = connection.query(kDescribeStream, {find_relation(connection, stream, Sought::kStream)});
+  if (PQntuples(found.get()) == 0) throw Error(fmt::format("stream \"{}\" has been dropped", stream));
   RowReader row(found, 0);
   name = row.text();
   bare_name = row.text();

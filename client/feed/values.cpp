@@ -14,6 +14,11 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
+// As a zone's name, PostgreSQL would take +01:00 and UTC+1 to be west of Greenwich, and +0100 for a hundred hours.
+constexpr const char* kSetTimeZone = R"sql(
+  SELECT set_config('TimeZone', coalesce('interval ' || quote_literal(part[1] || ':' || coalesce(part[2], '00')), $1), false)
+  FROM regexp_match($1, '^(?:UTC|GMT)? *([+-][0-9][0-9]?)(?::?([0-9][0-9]))?$', 'i') part)sql";
+
 std::string_view without_sign(std::string_view number) {
   return number.substr(number.starts_with('-') || number.starts_with('+') ? 1 : 0);
 }
@@ -122,7 +127,7 @@ std::string_view without_zero_fraction(std::string_view number) {
 void configure_session(RawConnection& connection, const Options& options) {
   const std::string order = options.date_order.empty() ? "mdy" : options.date_order;
   connection.query("SELECT set_config('DateStyle', $1, false)", {"ISO, " + order});
-  if (!options.time_zone.empty()) connection.query("SELECT set_config('TimeZone', $1, false)", {options.time_zone});
+  if (!options.time_zone.empty()) connection.query(kSetTimeZone, {options.time_zone});
 }
 
 Values::Values(const Options& options, Loader& loader, bool has_semicolons)
@@ -178,7 +183,18 @@ std::string_view Values::time(std::string_view text, bool is_zoned) {
   }
   if (!has_noted_zone_[is_zoned ? 1 : 0] && is_zoned != has_zone(text) && std::ranges::any_of(text, is_digit))
     note_zone(is_zoned);
-  return text;
+  return with_bare_offset(text);
+}
+
+// Those who write GMT+0100 mean +0100, but PostgreSQL would read it as POSIX does, where plus is west.
+std::string_view Values::with_bare_offset(std::string_view time) {
+  size_t sign = time.size();
+  while (sign > 0 && (is_digit(time[sign - 1]) || time[sign - 1] == ':')) --sign;
+  if (sign < 5 || (time[--sign] != '+' && time[sign] != '-') || is_digit(time[sign - 1])) return time;
+  const std::string name = in_lower_case(time.substr(sign - 3, 3));
+  // Etc/GMT+1 is the name of a zone.
+  if ((name != "utc" && name != "gmt") || time[sign - 4] == '/') return time;
+  return rewritten_.assign(time).erase(sign - 3, 3);
 }
 
 void Values::note_zone(bool is_zoned) {

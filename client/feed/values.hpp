@@ -6,12 +6,11 @@
 #include <string>
 #include <string_view>
 
+#include "client/common/copy_text.hpp"
 #include "client/feed/feed.hpp"
 #include "client/feed/loader.hpp"
 
 namespace dsms::client::feed {
-
-constexpr std::string_view kCopyNull = "\\N";
 
 // Appends text as a field of COPY's text format.
 void append_escaped(std::string& row, std::string_view text);
@@ -35,6 +34,7 @@ class Values {
  private:
   std::string_view number(std::string_view text);
   std::string_view time(std::string_view text, bool is_zoned);
+  std::string_view with_bare_offset(std::string_view time);
   void note_zone(bool is_zoned);
 
   const Options& options_;

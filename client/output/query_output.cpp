@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <memory>
 
+#include "client/common/copy_text.hpp"
 #include "client/common/error.hpp"
-#include "client/output/copy_text.hpp"
+#include "client/common/names.hpp"
 
 namespace dsms::client {
 
@@ -14,10 +14,16 @@ namespace {
 
 constexpr const char* kOutputStatus = R"(
   SELECT c.oid::regclass, CASE WHEN q.notify THEN quote_ident(c.relname) END, q.state, q.last_error, q.kind,
-         q.keep = '0', p.rewinds, coalesce(p.instant, '-infinity'), p.rows_written
-  FROM pg_catalog.pg_class c
-  LEFT JOIN (dsms.queries q LEFT JOIN dsms.output_position(q.name) p ON true) ON q.name = c.oid::regclass::text
-  WHERE c.oid = $1)";
+         q.keep = '0', has_table_privilege(c.oid, 'SELECT')
+  FROM pg_catalog.pg_class c LEFT JOIN dsms.queries q ON q.name = c.oid::regclass::text WHERE c.oid = $1)";
+
+constexpr const char* kOutputPosition =
+    "SELECT rewinds, coalesce(instant, '-infinity'), rows_written FROM dsms.output_position($1)";
+
+// No row if it has no unit: 08:00 may be meant as a time of day, and 1767254400 as seconds since 1970.
+// "5 min ago" is a negative length, and means what "5 min" does.
+constexpr const char* kLengthBefore = R"(
+  SELECT $1::timestamptz - greatest(length, -length) FROM CAST($2::text AS interval) length WHERE $2 ~* '[a-z]')";
 
 constexpr const char* kOutputColumns = R"(
   SELECT attname, typcategory = 'N', quote_ident(attname)
@@ -46,11 +52,14 @@ std::string cell(const RawResult& result, int column, int row = 0) { return PQge
 
 bool has_rows(const RawResult& result) { return PQntuples(result.get()) > 0; }
 
-std::string sql_literal(RawConnection& connection, const std::string& text) {
-  const std::unique_ptr<char, decltype(&PQfreemem)> literal(
-      PQescapeLiteral(connection.handle(), text.data(), text.size()), PQfreemem);
-  if (!literal) throw Error(PQerrorMessage(connection.handle()));
-  return literal.get();
+// Empty if the server finds a value to be wrong.
+std::string value_if_valid(RawConnection& connection, const char* statement, const SqlValues& values) {
+  try {
+    return connection.value(statement, values);
+  } catch (const Error& error) {
+    if (!error.sqlstate.starts_with("22")) throw;
+    return {};
+  }
 }
 
 // Only a value of type json can bring a line end, and then between its tokens.
@@ -58,22 +67,22 @@ constexpr const char* kRowAsJson = R"(replace(replace(row_to_json(t.*)::text, E'
 
 }  // namespace
 
-QueryOutput::QueryOutput(RawConnection& connection, const std::string& query) {
-  oid = cell(connection.query("SELECT to_regclass($1)::oid", {query}), 0);
-  if (!oid.empty()) refresh(connection);
+QueryOutput::QueryOutput(RawConnection& connection, const std::string& query)
+    : oid(find_relation(connection, query, Sought::kQuery)), name(query) {
+  refresh(connection);
+  if (!is_readable_)
+    throw Error(fmt::format("permission denied for {}", name), {}, "Following it needs SELECT on all of it.");
   if (state.empty()) {
-    throw Error(fmt::format("continuous query \"{}\" does not exist", query), {},
-                "\"dsms top\" lists the queries that you may read.");
+    throw Error(fmt::format("{} is not a continuous query", name), {},
+                "\"dsms top\" lists the queries. To follow a stream, register a query that selects from it.");
   }
 }
 
 void QueryOutput::refresh(RawConnection& connection) {
   // Instants are sent back as text, and only this style is sure to be read as it was meant.
-  if (!std::string_view(PQparameterStatus(connection.handle(), "DateStyle")).starts_with("ISO"))
-    connection.query("SET DateStyle = ISO");
+  if (!connection.setting("DateStyle").starts_with("ISO")) connection.query("SET DateStyle = ISO");
   const RawResult status = connection.query(kOutputStatus, {oid});
-  const RawResult listed = connection.query(kOutputColumns, {oid});
-  if (!has_rows(status) || !has_rows(listed)) throw Error(fmt::format("table {} has been dropped", name));
+  if (!has_rows(status)) throw Error(fmt::format("table {} has been dropped", name));
 
   name = cell(status, 0);
   channel = cell(status, 1);
@@ -81,10 +90,14 @@ void QueryOutput::refresh(RawConnection& connection) {
   last_error = cell(status, 3);
   if (!state.empty()) is_stream = cell(status, 4) == "stream";
   keeps_rows = cell(status, 5) != "t";
+  is_readable_ = cell(status, 6) == "t";
+  const RawResult written = connection.query(kOutputPosition, {name});
   written_.reset();
-  if (!cell(status, 6).empty())
-    written_ = {std::stoll(cell(status, 6)), cell(status, 7), 0, std::stoll(cell(status, 8))};
+  if (has_rows(written)) written_ = {std::stoll(cell(written, 0)), cell(written, 1), 0, std::stoll(cell(written, 2))};
 
+  const RawResult listed = connection.query(kOutputColumns, {oid});
+  if (!has_rows(listed))
+    throw Error(fmt::format("table {} {}", name, columns.empty() ? "has no columns" : "has been dropped"));
   columns.clear();
   for (int row = 0; row < PQntuples(listed.get()); ++row)
     columns.push_back({cell(listed, 0, row), cell(listed, 1, row) == "t"});
@@ -99,7 +112,7 @@ std::vector<QueryOutput::Stretch> QueryOutput::begin_reading(RawConnection& conn
     Stretch stretch{std::stoll(cell(found, 0, row)), cell(found, 1, row)};
     if (has_written() && stretch.rewinds > written_->rewinds) break;
     if (has_written() && stretch.rewinds == written_->rewinds)
-      stretch.condition += fmt::format(" AND {} <= {}", instant_column_, sql_literal(connection, written_->instant));
+      stretch.condition += fmt::format(" AND {} <= {}", instant_column_, connection.literal(written_->instant));
     stretches.push_back(std::move(stretch));
   }
   return stretches;
@@ -119,17 +132,13 @@ OutputPosition QueryOutput::before_last(RawConnection& connection, int64_t count
 
 OutputPosition QueryOutput::before_time(RawConnection& connection, const std::string& time) const {
   OutputPosition position = before_last(connection, 0);
-  try {
-    position.instant = cell(connection.query("SELECT $1::timestamptz - interval '1 microsecond'", {time}), 0);
-  } catch (const Error& not_a_time) {
-    if (!not_a_time.sqlstate.starts_with("22")) throw;
-    try {
-      position.instant = cell(connection.query("SELECT $1::timestamptz - $2::interval", {position.instant, time}), 0);
-    } catch (const Error& not_an_interval) {
-      if (!not_an_interval.sqlstate.starts_with("22")) throw;
-      throw Error(fmt::format("\"{}\" is neither a timestamp nor an interval", time));
-    }
+  std::string before = value_if_valid(connection, "SELECT $1::timestamptz - interval '1 microsecond'", {time});
+  if (before.empty()) before = value_if_valid(connection, kLengthBefore, {position.instant, time});
+  if (before.empty()) {
+    throw Error(fmt::format("\"{}\" is neither a timestamp nor a length with a unit", time), {},
+                "Write it as '2026-01-01 08:00', 'today 08:00' or '5 min'.");
   }
+  position.instant = std::move(before);
   return position;
 }
 
@@ -141,10 +150,10 @@ void QueryOutput::read_stretch(RawConnection& connection, const Stretch& stretch
   const std::string select =
       fmt::format("SELECT {3} FROM ONLY {1} t WHERE {2} AND {0} {4} {5} ORDER BY t.{0}, t.ctid", instant_column_, name,
                   stretch.condition, as_json ? instant_column_ + ", " + kRowAsJson : "*",
-                  position.rows_of_instant > 0 ? ">=" : ">", sql_literal(connection, position.instant));
+                  position.rows_of_instant > 0 ? ">=" : ">", connection.literal(position.instant));
   int64_t to_skip = position.rows_of_instant;
   // It may have been written in another time zone.
-  if (to_skip > 0) position.instant = cell(connection.query("SELECT $1::timestamptz", {position.instant}), 0);
+  if (to_skip > 0) position.instant = connection.value("SELECT $1::timestamptz", {position.instant});
   std::string storage;
   copy_out(connection, select, [&](std::string_view row) {
     const std::string_view instant = row.substr(0, row.find('\t'));
@@ -171,8 +180,7 @@ int64_t QueryOutput::read_new(RawConnection& connection, OutputPosition& positio
   // A crash can take back the last rows. They are then written again, and the reader is ahead until they have been.
   if (!has_written() || position.rewinds > written_->rewinds) return 0;
   if (position.rewinds == written_->rewinds &&
-      cell(connection.query("SELECT $1::timestamptz > $2::timestamptz", {position.instant, written_->instant}), 0) ==
-          "t")
+      connection.value("SELECT $1::timestamptz > $2::timestamptz", {position.instant, written_->instant}) == "t")
     return 0;
   const int64_t missed = *written_->rows_read - position.rows_read.value_or(*written_->rows_read);
   position = *written_;
@@ -187,7 +195,7 @@ void QueryOutput::read_all(RawConnection& connection, RowEncoding encoding, cons
 }
 
 std::string QueryOutput::fingerprint(RawConnection& connection) const {
-  return cell(connection.query(fmt::format("SELECT (count(*), sum(xmin::text::int8)) FROM ONLY {}", name)), 0);
+  return connection.value(fmt::format("SELECT (count(*), sum(xmin::text::int8)) FROM ONLY {}", name));
 }
 
 }  // namespace dsms::client

@@ -33,7 +33,7 @@ struct OutputPosition {
 };
 
 enum class RowEncoding {
-  kCopyText,  // a line of COPY's text format, without its end; see copy_text.hpp
+  kCopyText,  // a line of COPY's text format, without its end; see common/copy_text.hpp
   kJson,      // an object, on one line
 };
 
@@ -41,7 +41,7 @@ using RowHandler = std::function<void(std::string_view row)>;
 
 class QueryOutput {
  public:
-  // The name follows SQL's rules. Throws if it is not a continuous query's.
+  // The name follows SQL's rules. Throws unless it is of a continuous query that the role may read.
   QueryOutput(RawConnection& connection, const std::string& query);
 
   // Asks again for all that the fields below hold, also on another connection. Throws if the table has been dropped.
@@ -88,6 +88,7 @@ class QueryOutput {
   // Of the last rows that the worker has told of: the position past them. A standby has no worker.
   std::optional<OutputPosition> written_;
   std::string instant_column_;  // quoted
+  bool is_readable_ = false;
 };
 
 }  // namespace dsms::client

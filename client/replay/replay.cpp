@@ -7,6 +7,7 @@
 #include <future>
 
 #include "client/common/connection.hpp"
+#include "client/common/names.hpp"
 #include "client/common/progress_bar.hpp"
 #include "client/common/raw_connection.hpp"
 #include "client/common/terminal.hpp"
@@ -24,10 +25,8 @@ uint64_t call_replay(RawConnection& connection, const ReplayOptions& options) {
   const std::string path = std::filesystem::absolute(options.path);
   const auto speed = options.speed ? std::optional(fmt::format("{}", *options.speed)) : std::nullopt;
   try {
-    const RawResult packets =
-        connection.query("SELECT dsms.replay($1, $2, $3, $4, $5)",
-                         {options.stream, path, options.filter, speed, options.no_finish ? "f" : "t"});
-    return std::stoull(PQgetvalue(packets.get(), 0, 0));
+    return std::stoull(connection.value("SELECT dsms.replay($1, $2, $3, $4, $5)",
+                                        {options.stream, path, options.filter, speed, options.no_finish ? "f" : "t"}));
   } catch (Error& error) {
     const bool lacks_right = error.sqlstate == "42501" && !std::string_view(error.what()).starts_with("must be owner");
     if (error.sqlstate == "58P01" || lacks_right) {
@@ -57,6 +56,7 @@ void show_progress(Server& server, const std::string& stream, const std::future<
 
 int run(Server& server, const ReplayOptions& options) {
   RawConnection connection(server);
+  find_relation(connection, options.stream, Sought::kStream);
   ProgressBar bar(std::filesystem::path(options.path).filename().string(), "packets");
   std::future<uint64_t> replay = std::async(std::launch::async, [&] { return call_replay(connection, options); });
   if (!options.quiet && terminal_size(STDERR_FILENO)) show_progress(server, options.stream, replay, bar);

@@ -40,7 +40,8 @@ constexpr const char* kStreamSql = R"(
 // before a reset, as when an older capture is replayed.
 constexpr const char* kQuerySql = R"(
   SELECT (pg_identify_object('pg_class'::regclass, name::regclass, 0)).identity, kind, extract(epoch FROM tick),
-         coalesce(clock, '9999-12-31')
+         coalesce(clock, '9999-12-31'),
+         (SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = name::regclass AND attnum = 1)
   FROM dsms.queries WHERE name = $1)";
 
 // `taken` has the rows, with their instants, labels and values v0, v1 and so on. If there were more, its oldest instant
@@ -90,27 +91,28 @@ constexpr const char* kPlotSql = R"(
 constexpr const char* kOnlyIndexScansSql =
     "SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true)";
 
-// Both end at $2, the query's clock.
+// Both end at $2, the query's clock. {0} is the table, and {2} its instant.
 constexpr const char* kSpanSql = R"(
-  WHERE instant <= $2 AND instant > (SELECT max(instant) FROM {0} WHERE instant <= $2) - interval '{1} s'
-  ORDER BY instant DESC)";
+  WHERE r.{2} <= $2 AND r.{2} > (SELECT max({2}) FROM {0} WHERE {2} <= $2) - interval '{1} s'
+  ORDER BY r.{2} DESC)";
 
 // It steps back through the index, an instant at a time.
 constexpr const char* kLastInstantsSql = R"(
-  WHERE instant <= $2 AND instant >= (
+  WHERE r.{2} <= $2 AND r.{2} >= (
     WITH RECURSIVE back (time, steps) AS (
-      SELECT max(instant), 1 FROM {0} WHERE instant <= $2
+      SELECT max({2}), 1 FROM {0} WHERE {2} <= $2
       UNION ALL
-      SELECT (SELECT max(instant) FROM {0} o WHERE o.instant < back.time), steps + 1
+      SELECT (SELECT max(o.{2}) FROM {0} o WHERE o.{2} < back.time), steps + 1
       FROM back WHERE time IS NOT NULL AND steps < {1})
     SELECT min(time) FROM back WHERE isfinite(time))
-  ORDER BY instant DESC)";
+  ORDER BY r.{2} DESC)";
 
 struct OutputTable {
   std::string name;
   bool is_stream;
   std::string tick;
   std::string clock;
+  std::string instant;  // a stream's first column, which may have been renamed
 };
 
 Json only_row(Session& session, const char* statement, const Json& parameters, std::string_view what) {
@@ -181,9 +183,9 @@ std::string plot_sql(const OutputTable& table, const std::vector<Json>& plotted,
   for (const Json& column : series) label.push_back(fmt::format("coalesce({}, 'NULL')", as_text(column)));
   const auto span = parameters.at("span").get<uint32_t>();
   const std::string newest = !table.is_stream ? ""
-                             : span > 0       ? fmt::format(kSpanSql, table.name, span)
-                                              : fmt::format(kLastInstantsSql, table.name, kMostPoints);
-  return fmt::format(kPlotSql, fmt::arg("instant", table.is_stream ? "r.instant" : "now()"),
+                             : span > 0       ? fmt::format(kSpanSql, table.name, span, table.instant)
+                                              : fmt::format(kLastInstantsSql, table.name, kMostPoints, table.instant);
+  return fmt::format(kPlotSql, fmt::arg("instant", table.is_stream ? "r." + table.instant : "now()"),
                      fmt::arg("label", fmt::join(label, ", ")), fmt::arg("values", fmt::join(values, ", ")),
                      fmt::arg("table", table.name), fmt::arg("newest", newest), fmt::arg("most_rows", kMostRowsRead),
                      fmt::arg("most_series", table.is_stream ? kMostLines / values.size() : kMostBars),
@@ -208,7 +210,9 @@ Json recent_answer(Session& session, const Json& parameters) {
 
 Json output_answer(Session& session, const Json& parameters) {
   const Json query = only_row(session, kQuerySql, parameters, "query");
-  const OutputTable table{text_of(query[0]), query[1] == "stream", text_of(query[2]), text_of(query[3])};
+  const bool is_stream = query[1] == "stream";
+  const OutputTable table{text_of(query[0]), is_stream, text_of(query[2]), text_of(query[3]),
+                          is_stream ? text_of(query[4]) : ""};
   const Json columns = columns_answer(session, parameters);
   const std::vector<Json> plotted = columns_named(parameters.at("values"), columns);
   const std::vector<Json> series = columns_named(parameters.at("series"), columns);
@@ -219,8 +223,10 @@ Json output_answer(Session& session, const Json& parameters) {
   Json output;
   if (table.is_stream) {
     session.rows(kOnlyIndexScansSql);
-    output = shown_rows(session, columns, table.name + " r WHERE r.instant <= $1 ORDER BY r.instant DESC",
-                        "ORDER BY r.instant DESC" + (plotted.empty() ? "" : ", " + by_value), {table.clock});
+    const std::string newest_first = fmt::format("ORDER BY r.{} DESC", table.instant);
+    output =
+        shown_rows(session, columns, fmt::format("{} r WHERE r.{} <= $1 {}", table.name, table.instant, newest_first),
+                   newest_first + (plotted.empty() ? "" : ", " + by_value), {table.clock});
     output["plot"] = session.json(plot, {table.tick, table.clock});
   } else {
     output = shown_rows(session, columns, table.name + " r", plotted.empty() ? "" : "ORDER BY " + by_value);

@@ -29,7 +29,7 @@ constexpr const char* kContentPolicy =
 void reply(Response& response, int status, const Json& body) {
   response.status = status;
   if (status == 401) response.set_header("WWW-Authenticate", "Bearer");
-  response.set_content(body.dump(-1, ' ', false, Json::error_handler_t::replace), "application/json");
+  response.set_content(dumped(body), "application/json");
 }
 
 // This runs before the body is read. The page's own files hold no data, and are all that needs no token.

@@ -9,11 +9,15 @@ Session::Session(Server& server) : connection_(server) {
     static_cast<Json*>(notices)->push_back(json_of(fields_of(notice)));
   };
   PQsetNoticeReceiver(connection_.handle(), keep, &notices_);
+  // Such a database may hold any bytes, and cuts text in the middle of a character. It would refuse to send that as
+  // UTF-8.
+  if (connection_.setting("server_encoding") == "SQL_ASCII") connection_.query("SET client_encoding = SQL_ASCII");
 }
 
 Json Session::json(const std::string& statement, const SqlValues& values) {
-  const RawResult result = connection_.query(statement, values);
-  return PQntuples(result.get()) == 0 ? Json() : Json::parse(PQgetvalue(result.get(), 0, 0));
+  // The parser takes only valid UTF-8.
+  const Json text = Json::parse(dumped(connection_.value(statement, values)));
+  return Json::parse(text.get_ref<const std::string&>());
 }
 
 Json Session::rows(const std::string& statement, const SqlValues& values) {
@@ -26,13 +30,6 @@ Json Session::rows(const std::string& statement, const SqlValues& values) {
       cells.push_back(PQgetisnull(result, row, column) != 0 ? Json() : Json(PQgetvalue(result, row, column)));
   }
   return rows;
-}
-
-std::string Session::identifier(const std::string& name) {
-  const std::unique_ptr<char, decltype(&PQfreemem)> quoted(
-      PQescapeIdentifier(connection_.handle(), name.data(), name.size()), PQfreemem);
-  if (!quoted) throw Error(PQerrorMessage(connection_.handle()));
-  return quoted.get();
 }
 
 void Session::execute(const std::string& statements) {
@@ -60,8 +57,10 @@ Json Sessions::run(Mode mode, const std::function<Json(Session&)>& work) {
 
 // A session that has ended while it was idle, as at a restart, is found out here, before any work is done in it.
 std::unique_ptr<Session> Sessions::begin(Mode mode) {
-  const std::string start = fmt::format("BEGIN {}; SET LOCAL {}; SET LOCAL jit = off; SET LOCAL work_mem = '32MB'",
-                                        mode == Mode::kRead ? "READ ONLY" : "", timeout_setting_);
+  // Times that are read are sent back as text, and only ISO is sure to be read as it was meant.
+  const std::string start =
+      fmt::format("{}; SET LOCAL {}; SET LOCAL jit = off; SET LOCAL work_mem = '32MB'",
+                  mode == Mode::kRead ? "BEGIN READ ONLY; SET LOCAL DateStyle = ISO" : "BEGIN", timeout_setting_);
   while (std::unique_ptr<Session> session = take_idle()) {
     try {
       session->execute(start);
@@ -88,6 +87,8 @@ void Sessions::end(std::unique_ptr<Session> session, const char* statement) {
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(session));
 }
+
+std::string dumped(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json json_of(const Error& error) {
   return {{"message", error.what()},    {"detail", error.detail}, {"hint", error.hint},

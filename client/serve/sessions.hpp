@@ -10,20 +10,19 @@
 namespace dsms::client {
 
 using Json = nlohmann::json;
-using SqlValues = std::vector<std::optional<std::string>>;
 
 // It is on libpq, since the editor needs the position of an error.
 class Session {
  public:
   explicit Session(Server& server);
 
-  // The one value that the statement gives, which is JSON. Null if it gives no row.
+  // The one value that the statement gives, which is JSON.
   Json json(const std::string& statement, const SqlValues& values = {});
   // An array for each row, of strings and nulls.
   Json rows(const std::string& statement, const SqlValues& values = {});
   // Those of this transaction so far.
   const Json& notices() const { return notices_; }
-  std::string identifier(const std::string& name);
+  std::string identifier(const std::string& name) { return connection_.identifier(name); }
 
  private:
   friend class Sessions;
@@ -57,6 +56,9 @@ class Sessions {
   std::mutex mutex_;
   std::vector<std::unique_ptr<Session>> idle_;
 };
+
+// As JSON text. Bytes that are not UTF-8 become U+FFFD.
+std::string dumped(const Json& value);
 
 // An error or a notice.
 Json json_of(const Error& error);

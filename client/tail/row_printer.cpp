@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/common/copy_text.hpp"
 #include "client/common/terminal.hpp"
-#include "client/output/copy_text.hpp"
 
 namespace dsms::client {
 

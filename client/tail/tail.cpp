@@ -162,7 +162,8 @@ class Tail {
   }
 
   void tell_of_state() {
-    const std::string& state = output_.state;
+    // On a standby all queries show as paused, while their rows do come.
+    const std::string state = output_.state == "paused" && is_standby() ? "running" : output_.state;
     if (std::exchange(told_state_, state) == state) return;
     if (state == "failed") {
       tell(fmt::format("{} has failed: {}", output_.name,
@@ -191,10 +192,7 @@ class Tail {
     check_output_is_read();
   }
 
-  bool is_standby() {
-    const char* setting = PQparameterStatus(connection_->handle(), "in_hot_standby");
-    return setting != nullptr && std::string_view(setting) == "on";
-  }
+  bool is_standby() { return connection_->setting("in_hot_standby") == "on"; }
 
   bool take_notifications() {
     if (PQconsumeInput(connection_->handle()) == 0) connection_->checked(nullptr);

@@ -184,3 +184,20 @@ class Answers(ServerTest):
         self.addCleanup(sql, "SELECT dsms.drop_stream('archived')")
         self.assertEqual(self.served.ask("recent", name="archived")["rows"],
                          [["1970-01-01 00:01:00+00"], ["1970-01-01 00:00:59+00"]])
+        # In that style the zone is IST, which is read as Israel's.
+        self.assertEqual(self.serve(PGDATESTYLE="SQL", PGTZ="Asia/Kolkata").ask("recent", name="archived")["rows"],
+                         [["1970-01-01 05:31:00+05:30"], ["1970-01-01 05:30:59+05:30"]])
+
+    def test_a_database_with_no_encoding_and_a_renamed_instant(self):
+        sql("CREATE DATABASE bytes TEMPLATE template0 ENCODING SQL_ASCII LOCALE 'C'", r"\c bytes",
+            "CREATE EXTENSION stream_dsms", "SELECT dsms.create_stream('s', 'ts timestamptz, v text', time_column => 'ts')",
+            "SELECT dsms.register_query('q', 'SELECT v FROM s')", 'ALTER TABLE q RENAME instant TO "At"',
+            "INSERT INTO s VALUES ('epoch', 'x' || repeat('é', 300))", "SELECT dsms.finish('s')", "SELECT dsms.sync()")
+        served = self.serve("-d", "bytes")
+        for span in 0, 60:
+            output = served.output("q", series=["v"], span=span)
+            self.assertEqual(output["rows"], [["1970-01-01 00:00:00+00", "x" + "é" * 249 + "\ufffd..."]])
+            self.assertEqual(output["plot"]["series"], [{"label": "x" + "é" * 59 + "\ufffd", "points": [[0, 1]]}])
+        cql = "SELECT 'éé', wrong FROM s"
+        error = served.ask("call", function="explain", arguments={"name_or_cql": cql})
+        self.assertEqual(error["position"], cql.index("wrong") + 1)

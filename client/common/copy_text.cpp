@@ -1,4 +1,4 @@
-#include "client/output/copy_text.hpp"
+#include "client/common/copy_text.hpp"
 
 #include <memory>
 
@@ -16,13 +16,18 @@ void copy_out(RawConnection& connection, const std::string& select,
 }
 
 std::string_view unescaped(std::string_view value, std::string& storage) {
-  constexpr std::string_view kLetters = "bfnrtv";
-  constexpr std::string_view kMeanings = "\b\f\n\r\t\v";
+  constexpr std::string_view kLetters = "\\bfnrtv";
+  constexpr std::string_view kMeanings = "\\\b\f\n\r\t\v";
   if (value.find('\\') == std::string_view::npos) return value;
   storage.clear();
   for (size_t i = 0; i < value.size(); ++i) {
-    const size_t letter = value[i] == '\\' && i + 1 < value.size() ? kLetters.find(value[++i]) : std::string_view::npos;
-    storage += letter == std::string_view::npos ? value[i] : kMeanings[letter];
+    if (value[i] != '\\') {
+      storage += value[i];
+      continue;
+    }
+    const size_t letter = ++i < value.size() ? kLetters.find(value[i]) : std::string_view::npos;
+    if (letter == std::string_view::npos) throw Error("the value has an escape that COPY does not write");
+    storage += kMeanings[letter];
   }
   return storage;
 }

@@ -15,7 +15,8 @@ void copy_out(RawConnection& connection, const std::string& select,
 
 constexpr std::string_view kCopyNull = "\\N";
 
-// The text of a value that is not NULL. It is in `value` or in `storage`.
+// The text of a value that is not NULL. It is in `value` or in `storage`. Throws at an escape that
+// the server does not write.
 std::string_view unescaped(std::string_view value, std::string& storage);
 
 }  // namespace dsms::client
