@@ -135,6 +135,8 @@ export function showEditor(root, signal, name) {
     const {streams, queries} = await ask('status');
     const text = name ? (await ask('definition', {name})).cql ?? '' : draft.cql;
     loading.abort();
-    showForm(root, streams, queries.find((query) => query.name === name), text);
+    const old = queries.find((query) => query.name === name);
+    if (name && !old) root.append(empty('There is no such query, or this role may not see it.'));
+    else showForm(root, streams, old, text);
   }, reportIn(problem));
 }

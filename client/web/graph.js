@@ -84,6 +84,8 @@ export class Graph {
     const {width, height} = this.layout.graph();
     const scale = Math.min(1, Math.max(kSmallestScale, (this.element.clientWidth - 1) / width));
     const frame = {viewBox: `0 0 ${width} ${height}`, width: width * scale, height: height * scale};
-    patch(this.element, svg('svg', frame, head, ...edges.map((edge) => this.arrow(edge)), ...boxes));
+    // An edge with no label is drawn first, so that it strikes out no other's.
+    const arrows = [...edges.filter(({label}) => !label), ...edges.filter(({label}) => label)];
+    patch(this.element, svg('svg', frame, head, ...arrows.map((edge) => this.arrow(edge)), ...boxes));
   }
 }

@@ -14,8 +14,11 @@ const kTabs = {output: 'Output', plan: 'Plan', losses: 'Gaps and rejected rows',
 
 /** @param {Query} query */
 function health(query) {
+  const hasFailed = query.state === 'failed';
+  const message = query.last_error || (hasFailed && 'The query has failed. Its owner can see why.');
+  const hint = hasFailed ? 'It writes nothing until the cause is removed and it is resumed.' : undefined;
   return [
-    query.last_error && messageBox('error', {message: query.last_error}),
+    message && messageBox('error', {message, hint}),
     query.waiting_for && h('p', {class: 'note'}, `It waits for the clock of ${query.waiting_for}.`),
     tiles({
       'Output': perSecond(rowRate(query.name)),

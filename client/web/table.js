@@ -1,6 +1,8 @@
 import {h} from './dom.js';
 import {empty} from './widgets.js';
 
+const kLongestUnwrapped = 60;
+
 /**
  * @template Row
  * @typedef {object} TableColumn
@@ -26,6 +28,15 @@ export function table(label, columns, rows, ifEmpty) {
 }
 
 /**
+ * A long value is wrapped, or it would push the later columns out of sight.
+ * @param {string | null} text
+ */
+function valueCell(text) {
+  if (text === null) return h('span', {class: 'null'}, 'NULL');
+  return text.length > kLongestUnwrapped ? h('div', {class: 'long'}, text) : text;
+}
+
+/**
  * For the rows of a stream or an output table.
  * @param {Rows} rows
  * @param {string} ifEmpty
@@ -35,6 +46,6 @@ export function dataTable({columns, rows}, ifEmpty) {
     label: name,
     title: type,
     style: kind === 'integer' || kind === 'number' ? 'number' : undefined,
-    cell: (/** @type {(string | null)[]} */ row) => row[i] ?? h('span', {class: 'null'}, 'NULL'),
+    cell: (/** @type {(string | null)[]} */ row) => valueCell(row[i]),
   })), rows, ifEmpty);
 }

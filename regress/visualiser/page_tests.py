@@ -37,6 +37,17 @@ class Page(unittest.TestCase):
         self.page.see("td", "<img src=x")
         self.assertEqual(self.page.texts("td")[2], "9007199254740993")
         self.assertEqual(self.page.texts("h1") + self.page.texts("th")[1:2], [ODD, "<i>{x}</i>"])
+        self.assertLess(max(cell.size["width"] for cell in self.page.driver.find_elements("css selector", "td")), 500)
+
+    def test_a_failed_query(self):
+        sql("SELECT dsms.create_stream('brief', 'ts timestamptz', time_column => 'ts')",
+            "SELECT dsms.register_query('broken', 'TABLE brief')", "ALTER TABLE broken ADD CHECK (false)",
+            "INSERT INTO brief VALUES ('epoch')", "SELECT dsms.finish('brief')", "SELECT dsms.sync()")
+        self.addCleanup(sql, "DROP TABLE broken", "SELECT dsms.drop_stream('brief')")
+        self.page.go("query", "broken")
+        self.page.see(".message.error", "violates check constraint")
+        self.page.see(".message.error", "until the cause is removed")
+        self.page.see("#toggle", "Resume")
 
     def test_charts_of_each_shape(self):
         self.page.go("query", "by_host")
@@ -49,8 +60,9 @@ class Page(unittest.TestCase):
         self.expect_chart({"bytes": [15, 10]})
         self.page.go("query", "chained")
         self.expect_chart({"count": [5]})
-        self.page.go("query", "missing")
-        self.page.see(".empty", "no such query")
+        for view in "query", "editor":
+            self.page.go(view, "missing")
+            self.page.see(".empty", "no such query")
 
     def test_streams_and_losses(self):
         self.page.go("stream", "hits")
