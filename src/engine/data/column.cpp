@@ -32,7 +32,7 @@ void move_bytes(std::span<Bytes> values, char* place) {
     }
     if (value.begin() != run.end()) {
       place = std::ranges::copy(run, place).out;
-      run = {value.data(), 0};
+      run = value.substr(0, 0);
     }
     value = {place + run.size(), value.size()};
     run = {run.data(), run.size() + value.size()};

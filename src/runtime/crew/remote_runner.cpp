@@ -21,6 +21,7 @@ class RemoteRunner final : public Runner, private CallRecorder<engine::Feed> {
  public:
   RemoteRunner(Member& member, size_t place, engine::Host& host)
       : Runner(place), member_(member), host_(host), job_(member.add_job(inbox_)) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): an archive throws only when it is read
   ~RemoteRunner() override { member_.remove_job(job_); }
 
   bool open(const Brief& brief) {
