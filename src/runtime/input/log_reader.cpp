@@ -170,16 +170,12 @@ void LogReader::add_records(std::span<const LogNote> notes, SnapshotData* snapsh
       }
       if (!record.pieces.empty()) place_pieces({first, end}, RelationGetRelid(table), record.pieces);
       last_read_[head.table] = head.transaction;
-      unsaved_bytes_ += record.payload.size() + record.pieces.size() * BLCKSZ;
     }
     for (Relation table : tables) {
       if (table != nullptr) table_close(table, NoLock);
     }
   });
 }
-
-// Both segments then fit in half of the shared buffers.
-bool LogReader::wants_checkpoint() const { return unsaved_bytes_ > static_cast<size_t>(NBuffers) * BLCKSZ / 4; }
 
 void LogReader::recycle(const LogPosition& saved) {
   const int spare = 1 - log_table::active_segment();

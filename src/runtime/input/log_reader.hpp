@@ -17,9 +17,6 @@ class LogReader {
   // What the snapshot sees that has not been read: whole transactions, in the order of their commits.
   std::vector<Record> read(SnapshotData* snapshot);
 
-  // So much has been read that a checkpoint now would let it be dropped before PostgreSQL has to write it out.
-  bool wants_checkpoint() const;
-  void note_checkpoint() { unsaved_bytes_ = 0; }
   // Empties the segment that writers have left, if `saved` covers all of it, and sends writers there.
   void recycle(const LogPosition& saved);
   static bool is_empty();
@@ -35,7 +32,6 @@ class LogReader {
   bool has_scanned_ = false;
   // For each table, one of the transactions of the last read that found any in it.
   std::array<uint64_t, log_table::kNames.size()> last_read_{};
-  size_t unsaved_bytes_ = 0;
 };
 
 }  // namespace dsms::runtime

@@ -295,7 +295,7 @@ bool Worker::write() {
 Time Worker::checkpoint_time() const {
   if (!has_unsaved_ || checkpoint_) return kNever;
   const engine::Duration interval =
-      sequencer_.scheduler().wants_checkpoint() || log_.wants_checkpoint() ? 0 : checkpoint_interval() * kMillisecond;
+      sequencer_.scheduler().wants_checkpoint() ? 0 : checkpoint_interval() * kMillisecond;
   return checkpointed_at_ + std::max(interval, kCheckpointShare * checkpoint_cost_);
 }
 
@@ -319,7 +319,6 @@ void Worker::begin_checkpoint() {
   if (!watchdog::is_asked_to_exit()) balancer_.rebalance(sequencer_.scheduler().queries());
   checkpoint_cost_ = pg::now() - start;
   must_checkpoint_ = has_unsaved_ = false;
-  log_.note_checkpoint();
 }
 
 // Returns the checkpoint's position when it is done.
