@@ -60,4 +60,11 @@ COPY (SELECT generate_series(1, 5000)) TO :'file';
 COPY echoed FROM :'file';
 SELECT dsms.sync() \gset
 SELECT count, sum = 5000 * 5001 / 2 + 10 FROM echoes;
+
+-- After an INSERT, the time of arrival still refuses values, and a generated column that is added is computed.
+\set VERBOSITY sqlstate
+INSERT INTO echoed VALUES (1, now());
+ALTER FOREIGN TABLE echoed ADD twice int GENERATED ALWAYS AS (n * 2) STORED;
+INSERT INTO echoed VALUES (2) RETURNING twice;
+INSERT INTO echoed VALUES (3) RETURNING twice;
 \i regress/leave.sql

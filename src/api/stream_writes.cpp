@@ -8,7 +8,6 @@
 #include "pg/catalog_age.hpp"
 #include "pg/memory_context.hpp"
 #include "pg/values.hpp"
-#include "pg/version.hpp"
 #include "runtime/input/writer.hpp"
 
 extern "C" {
@@ -160,10 +159,13 @@ TupleTableSlot* insert(EState* executor, ResultRelInfo* target, TupleTableSlot* 
   return row;
 }
 
-// The time of arrival is generated as NULL, which the row has already. PostgreSQL would plan that for each INSERT.
-void begin_insert(ModifyTableState* node, ResultRelInfo* target, List* /*plan*/, int /*number*/, int /*flags*/) {
-  if (pg::entry([&] { return !layout_of(target->ri_RelationDesc)->has_generated; }))
-    pg::skip_generated_columns(target, node->ps.state);
+// The time of arrival is generated as NULL, which each row has already. PostgreSQL would parse and plan that for every
+// INSERT, so this process's description of the stream forgets it. The column still refuses values.
+void begin_insert(ModifyTableState* /*node*/, ResultRelInfo* target, List* /*plan*/, int /*number*/, int /*flags*/) {
+  TupleConstr* constraints = RelationGetDescr(target->ri_RelationDesc)->constr;
+  if (constraints == nullptr || !constraints->has_generated_stored) return;
+  if (!pg::entry([&] { return layout_of(target->ri_RelationDesc)->has_generated; }))
+    RelationGetDescr(target->ri_RelationDesc)->constr->has_generated_stored = false;
 }
 
 }  // namespace

@@ -235,17 +235,6 @@ inline dshash_parameters bytewise_dshash(size_t key_size, size_t entry_size, int
 #endif
 }
 
-// Has an INSERT leave its table's generated columns as they come, which is NULL.
-inline void skip_generated_columns(ResultRelInfo* table, const EState* executor) {
-  const size_t bytes = RelationGetDescr(table->ri_RelationDesc)->natts * sizeof(ExprState*);
-  auto* none = static_cast<ExprState**>(MemoryContextAllocZero(executor->es_query_cxt, bytes));
-#if PG_VERSION_NUM < 160000
-  table->ri_GeneratedExprs = none;
-#else
-  table->ri_GeneratedExprsI = none;
-#endif
-}
-
 constexpr uint32 kMostAddedPages = 64;
 
 // Adds up to `count` pages of zeros to a table, on disk and in shared buffers, without writing each. Returns the first,
