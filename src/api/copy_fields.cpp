@@ -90,8 +90,8 @@ bool binary_inet(std::string_view field, engine::Column& column, size_t row) {
 
 bool binary_macaddr(std::string_view field, engine::Column& column, size_t row) {
   if (field.size() != sizeof(macaddr)) return false;
-  const int64_t high = from_network_order<uint16_t>(field.data());
-  return store_number(high << 32 | from_network_order<uint32_t>(field.data() + 2), column, row);
+  const int64_t high = from_network_order<uint16_t>(field.begin());
+  return store_number(high << 32 | from_network_order<uint32_t>(field.begin() + 2), column, row);
 }
 
 template <typename Number>

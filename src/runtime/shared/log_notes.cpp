@@ -1,5 +1,7 @@
 #include "runtime/shared/log_notes.hpp"
 
+#include <utility>
+
 #include "runtime/shared/control.hpp"
 
 extern "C" {
