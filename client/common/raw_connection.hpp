@@ -38,6 +38,7 @@ class RawConnection {
 
   // Of the settings that the server reports unasked, such as TimeZone. It is empty for any other.
   std::string_view setting(const char* name);
+  bool is_standby() { return setting("in_hot_standby") == "on"; }
 
   // Takes over a result from libpq, and throws if it is null or an error.
   RawResult checked(PGresult* result);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "client/common/copy_text.hpp"
 #include "client/common/error.hpp"
@@ -13,9 +14,9 @@ namespace dsms::client {
 namespace {
 
 constexpr const char* kOutputStatus = R"(
-  SELECT c.oid::regclass, CASE WHEN q.notify THEN quote_ident(c.relname) END, q.state, q.last_error, q.kind,
-         q.keep = '0', has_table_privilege(c.oid, 'SELECT')
-  FROM pg_catalog.pg_class c LEFT JOIN dsms.queries q ON q.name = c.oid::regclass::text WHERE c.oid = $1)";
+  SELECT CASE WHEN q.notify THEN quote_ident(c.relname) END, q.state, q.last_error, q.kind, q.keep = '0',
+         has_table_privilege(c.oid, 'SELECT')
+  FROM pg_catalog.pg_class c LEFT JOIN dsms.queries q ON q.name = $2 WHERE c.oid = $1)";
 
 constexpr const char* kOutputPosition =
     "SELECT rewinds, coalesce(instant, '-infinity'), rows_written FROM dsms.output_position($1)";
@@ -26,7 +27,7 @@ constexpr const char* kLengthBefore = R"(
   SELECT $1::timestamptz - greatest(length, -length) FROM CAST($2::text AS interval) length WHERE $2 ~* '[a-z]')";
 
 constexpr const char* kOutputColumns = R"(
-  SELECT attname, typcategory = 'N', quote_ident(attname)
+  SELECT attname, typcategory = 'N', quote_ident(attname), attrelid::regclass
   FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
   WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum)";
 
@@ -81,23 +82,30 @@ QueryOutput::QueryOutput(RawConnection& connection, const std::string& query)
 void QueryOutput::refresh(RawConnection& connection) {
   // Instants are sent back as text, and only this style is sure to be read as it was meant.
   if (!connection.setting("DateStyle").starts_with("ISO")) connection.query("SET DateStyle = ISO");
-  const RawResult status = connection.query(kOutputStatus, {oid});
-  if (!has_rows(status)) throw Error(fmt::format("table {} has been dropped", name));
+  const bool was_standby = connection.is_standby();
+  RawResult status(nullptr, PQclear);
+  RawResult written(nullptr, PQclear);
+  RawResult listed(nullptr, PQclear);
+  // The first two go by the name, so they are asked again if that has changed.
+  do {
+    status = connection.query(kOutputStatus, {oid, name});
+    written = connection.query(kOutputPosition, {name});
+    listed = connection.query(kOutputColumns, {oid});
+    if (!has_rows(listed))
+      throw Error(fmt::format("table {} {}", name, columns.empty() ? "has no columns" : "has been dropped"));
+  } while (std::exchange(name, cell(listed, 3)) != cell(listed, 3));
 
-  name = cell(status, 0);
-  channel = cell(status, 1);
-  state = cell(status, 2);
-  last_error = cell(status, 3);
-  if (!state.empty()) is_stream = cell(status, 4) == "stream";
-  keeps_rows = cell(status, 5) != "t";
-  is_readable_ = cell(status, 6) == "t";
-  const RawResult written = connection.query(kOutputPosition, {name});
+  channel = cell(status, 0);
+  state = cell(status, 1);
+  // There all queries show as paused, while their rows do come.
+  if (was_standby && state == "paused") state = "running";
+  last_error = cell(status, 2);
+  if (!state.empty()) is_stream = cell(status, 3) == "stream";
+  keeps_rows = cell(status, 4) != "t";
+  is_readable_ = cell(status, 5) == "t";
   written_.reset();
   if (has_rows(written)) written_ = {std::stoll(cell(written, 0)), cell(written, 1), 0, std::stoll(cell(written, 2))};
 
-  const RawResult listed = connection.query(kOutputColumns, {oid});
-  if (!has_rows(listed))
-    throw Error(fmt::format("table {} {}", name, columns.empty() ? "has no columns" : "has been dropped"));
   columns.clear();
   for (int row = 0; row < PQntuples(listed.get()); ++row)
     columns.push_back({cell(listed, 0, row), cell(listed, 1, row) == "t"});

@@ -19,6 +19,12 @@ using std::chrono::milliseconds;
 constexpr milliseconds kListeningInterval{2000};
 constexpr milliseconds kReconnectInterval{500};
 
+// The table was renamed or dropped just before it was read. The next look tells which.
+bool is_lost_name(const std::exception& error) {
+  const auto* refusal = dynamic_cast<const Error*>(&error);
+  return refusal != nullptr && refusal->sqlstate == "42P01";
+}
+
 class Tail {
  public:
   Tail(Server& server, const TailOptions& options)
@@ -56,8 +62,8 @@ class Tail {
         wait_for_news();
       } catch (const std::exception& error) {
         if (interrupted()) break;
-        if (!is_connection_failure(error)) throw;
-        if (std::exchange(failure, first_line(error.what())) != failure)
+        if (!is_connection_failure(error) && !is_lost_name(error)) throw;
+        if (is_connection_failure(error) && std::exchange(failure, first_line(error.what())) != failure)
           tell("no connection; trying again: " + failure);
         connection_.reset();
         channel_.clear();
@@ -70,6 +76,8 @@ class Tail {
  private:
   Bookmark started() {
     Bookmark bookmark{output_.oid, options_.format, output_.columns.size(), {}, {}};
+    if (!output_.is_stream && !options_.since.empty())
+      throw Error(fmt::format("{} is a relation, which keeps no past for --since", output_.name));
     if (!output_.is_stream || options_.all) return bookmark;
     bookmark.position = options_.since.empty() ? output_.before_last(*connection_, options_.instants)
                                                : output_.before_time(*connection_, options_.since);
@@ -162,8 +170,7 @@ class Tail {
   }
 
   void tell_of_state() {
-    // On a standby all queries show as paused, while their rows do come.
-    const std::string state = output_.state == "paused" && is_standby() ? "running" : output_.state;
+    const std::string& state = output_.state;
     if (std::exchange(told_state_, state) == state) return;
     if (state == "failed") {
       tell(fmt::format("{} has failed: {}", output_.name,
@@ -180,19 +187,17 @@ class Tail {
       channel_ = output_.channel;
       connection_->query("UNLISTEN *");
       // Rows may have come since the last look, so there is no waiting this time. A standby cannot listen.
-      if (!channel_.empty() && !is_standby()) connection_->query("LISTEN " + channel_);
+      if (!channel_.empty() && !connection_->is_standby()) connection_->query("LISTEN " + channel_);
       return;
     }
     const milliseconds interval(static_cast<long>(options_.interval * 1000));
     if (!take_notifications()) {
       wait_readable(PQsocket(connection_->handle()),
-                    channel_.empty() || is_standby() ? interval : std::max(interval, kListeningInterval));
+                    channel_.empty() || connection_->is_standby() ? interval : std::max(interval, kListeningInterval));
       take_notifications();
     }
     check_output_is_read();
   }
-
-  bool is_standby() { return connection_->setting("in_hot_standby") == "on"; }
 
   bool take_notifications() {
     if (PQconsumeInput(connection_->handle()) == 0) connection_->checked(nullptr);

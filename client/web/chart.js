@@ -111,6 +111,8 @@ export class Figure {
       borderColor: colours[i],
       backgroundColor: colours[i],
       borderWidth: asColumns ? 0 : 1.75,
+      // Room for a point on the chart's edge.
+      clip: 4,
       maxBarThickness: 40,
       categoryPercentage: 1,
       // A point with no neighbour has no line.

@@ -126,15 +126,15 @@ export function showPlan(root, signal, name) {
   const graph = new Graph('Operators. Rows flow downwards.', 'down', {width: 256, height: 68});
   const panel = operatorPanel(signal);
   const [problem, note, sharing] = [h('div'), h('div'), h('div')];
-  root.append(problem, h('div', {class: 'split'}, card('Operators', graph.element, note), panel.element),
-    card('Shared work', sharing));
+  const sharingCard = card('Shared work', sharing);
+  root.append(problem, h('div', {class: 'split'}, card('Operators', graph.element, note), panel.element), sharingCard);
   /** @type {Plan} */
   let plan = {now: 0, operators: [], shared: []};
 
   function draw() {
     const {operators, shared} = plan;
     graph.draw(operators.map((each, i) => ({id: `${i}`, content: operatorBox(each, i, shared)})), edgesOf(operators));
-    panel.element.hidden = operators.length === 0;
+    panel.element.hidden = sharingCard.hidden = operators.length === 0;
     if (operators.length > 0) panel.draw(operators[past.chosen], past.histories[past.chosen]);
     patch(note, operators.length === 0 && empty('Operators show while the query runs, and only to its owner.'));
     patch(sharing, sharedTable(shared));

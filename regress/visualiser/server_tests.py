@@ -190,7 +190,8 @@ class Answers(ServerTest):
 
     def test_a_database_with_no_encoding_and_a_renamed_instant(self):
         sql("CREATE DATABASE bytes TEMPLATE template0 ENCODING SQL_ASCII LOCALE 'C'", r"\c bytes",
-            "CREATE EXTENSION stream_dsms", "SELECT dsms.create_stream('s', 'ts timestamptz, v text', time_column => 'ts')",
+            "CREATE EXTENSION stream_dsms",
+            "SELECT dsms.create_stream('s', 'ts timestamptz, v text', time_column => 'ts')",
             "SELECT dsms.register_query('q', 'SELECT v FROM s')", 'ALTER TABLE q RENAME instant TO "At"',
             "INSERT INTO s VALUES ('epoch', 'x' || repeat('é', 300))", "SELECT dsms.finish('s')", "SELECT dsms.sync()")
         served = self.serve("-d", "bytes")
