@@ -188,9 +188,11 @@ std::string_view Values::time(std::string_view text, bool is_zoned) {
 
 // Those who write GMT+0100 mean +0100, but PostgreSQL would read it as POSIX does, where plus is west.
 std::string_view Values::with_bare_offset(std::string_view time) {
-  size_t sign = time.size();
-  while (sign > 0 && (is_digit(time[sign - 1]) || time[sign - 1] == ':')) --sign;
-  if (sign < 5 || (time[--sign] != '+' && time[sign] != '-') || is_digit(time[sign - 1])) return time;
+  size_t offset = time.size();
+  while (offset > 0 && (is_digit(time[offset - 1]) || time[offset - 1] == ':')) --offset;
+  if (offset < 5) return time;
+  const size_t sign = offset - 1;
+  if ((time[sign] != '+' && time[sign] != '-') || is_digit(time[sign - 1])) return time;
   const std::string name = in_lower_case(time.substr(sign - 3, 3));
   // Etc/GMT+1 is the name of a zone.
   if ((name != "utc" && name != "gmt") || time[sign - 4] == '/') return time;
