@@ -117,6 +117,8 @@ COPY timed FROM STDIN WHERE v > 0;
 2020-01-01 00:00:01+00	3	0
 2020-01-01 00:00:01+00	-4	0
 \.
+-- What follows the end marker is not read, and a program that had more to say has not failed.
+COPY timed FROM PROGRAM $$printf '2020-01-01 00:00:01+00,%s,0\n' 5 6; printf '%s\n' '\.'; exec yes$$ (DELIMITER ',');
 \set SHOW_CONTEXT errors
 COPY timed FROM STDIN;
 2020-01-01 00:00:01+00	-5	0

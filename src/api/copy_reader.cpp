@@ -184,10 +184,11 @@ Datum CopyReader::read_by_type(const Column& column) {
   return value;
 }
 
-// PostgreSQL will ask for one more row, and must not find what a file has after its end marker.
+// PostgreSQL will ask for one more row, and must not find what a file has after its end marker. It must still
+// know whether it left input unread, since it then forgives a program its broken pipe.
 void CopyReader::end() {
   copy_->raw_buf_index = copy_->raw_buf_len = copy_->input_buf_index = copy_->input_buf_len = 0;
-  copy_->raw_reached_eof = copy_->input_reached_eof = true;
+  copy_->input_reached_eof = true;
   copy_->input_reached_error = false;
   uncounted_rows = rows_;
 }
