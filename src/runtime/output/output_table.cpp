@@ -160,15 +160,20 @@ void OutputTable::insert_on_new_pages(const std::vector<engine::Batch>& batches,
   PageRun run(relation_, executor_->es_output_cid);
   std::vector<IndexEntry> entries;
   entries.reserve(rows_in(batches));
-  for (const engine::Batch& rows : batches) {
-    const auto* instants = appends ? rows.column(0).values<engine::Time>() : nullptr;
-    const TupleFormer former(columns_, rows);
-    pg::call([&] {
-      for (size_t row = 0; row < rows.size(); ++row)
-        entries.push_back({appends ? instants[row] : 0, run.add(former, row)});
-    });
+  try {
+    for (const engine::Batch& rows : batches) {
+      const auto* instants = appends ? rows.column(0).values<engine::Time>() : nullptr;
+      const TupleFormer former(columns_, rows);
+      pg::call([&] {
+        for (size_t row = 0; row < rows.size(); ++row)
+          entries.push_back({appends ? instants[row] : 0, run.add(former, row)});
+      });
+    }
+    pg::call([&] { run.write(); });
+  } catch (...) {
+    pg::call([&] { run.cancel(); });
+    throw;
   }
-  pg::call([&] { run.write(); });
   for (size_t i = 0; addresses != nullptr && i < entries.size(); ++i) addresses->push_back(entries[i].row);
   if (!appends) return;
   pg::call([&] {

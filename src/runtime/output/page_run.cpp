@@ -113,4 +113,13 @@ void PageRun::write() {
   UnlockRelationForExtension(table_, ExclusiveLock);
 }
 
+// A standby would otherwise keep their rows, which no vacuum here can see, until their transaction's fate is forgotten.
+// The pages that were written may be in use by now, but the lock still keeps others from the rest.
+void PageRun::cancel() {
+  if (page_count_ == 0) return;
+  PageInit(page(0), BLCKSZ, 0);
+  for (BlockNumber block = RelationGetNumberOfBlocks(table_); block < first_block_ + page_count_; ++block)
+    log_newpage(pg::file_locator(table_), MAIN_FORKNUM, block, page(0), true);
+}
+
 }  // namespace dsms::runtime

@@ -11,7 +11,8 @@ extern "C" {
 
 namespace dsms::runtime {
 
-// Its functions may raise errors, so they belong inside `pg::call`. After one, only a rollback may follow.
+// Its functions may raise errors, so they belong inside `pg::call`. After one, only `cancel` and a rollback
+// may follow.
 class PageRun {
  public:
   // Whether it is a logged table in which vacuum has left no room that should be used first.
@@ -27,6 +28,8 @@ class PageRun {
   // Returns where the row will be. Until `write`, nothing may take a lock, or refer to that place.
   ItemPointerData add(const TupleFormer& former, size_t row);
   void write();
+  // Logs as empty the pages that have been logged but not written, as when the disk is full.
+  void cancel();
 
  private:
   static Page page(size_t number);
