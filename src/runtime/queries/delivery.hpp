@@ -24,6 +24,7 @@ class Delivery {
 
   // Whether another write now would take more than its share of the time of a query that is behind.
   bool has_just_written() const;
+  void end_rest() { rested_at_ = engine::kBeginning; }
   // Runs `write` in a subtransaction, if it is time to. Returns whether that committed.
   bool attempt(size_t bytes, const std::function<void(Progress&)>& write);
 

@@ -35,6 +35,8 @@ class Query {
   // Returns whether the tables changed.
   bool write();
   void retry_now() { delivery_.retry_now(); }
+  // Its next write is not put off, even if it is behind.
+  void end_rest() { delivery_.end_rest(); }
   // Before it does more, it makes sure that its owner may still run it.
   void recheck() { must_recheck_ = true; }
   // Its turn ended in the middle of a step, or its dataflow worker is ahead of it, so its state cannot be saved.

@@ -210,11 +210,14 @@ bool Scheduler::inputs_have_taken(const Query& query, uint64_t sequence) const {
                              [&](const Query* under) { return under == &query || under->has_taken(sequence); });
 }
 
-bool Scheduler::has_settled(uint64_t sequence) const {
-  return std::ranges::all_of(queries_, [&](const auto& entry) {
-    const Query& query = entry.second;
-    return (query.has_taken(sequence) && !query.has_unwritten()) || is_held(query);
-  });
+bool Scheduler::settle(uint64_t sequence) {
+  const auto all_that_run = [&](const auto& test) {
+    return std::ranges::all_of(queries_,
+                               [&](const auto& entry) { return test(entry.second) || is_held(entry.second); });
+  };
+  if (!all_that_run([&](const Query& query) { return query.has_taken(sequence); })) return false;
+  for (auto& [id, query] : queries_) query.end_rest();
+  return all_that_run([](const Query& query) { return !query.has_unwritten(); });
 }
 
 bool Scheduler::is_held(const Query& query) const { return std::ranges::any_of(with_inputs(query), &Query::is_held); }

@@ -60,8 +60,9 @@ class Scheduler {
   std::vector<Query*> write();
 
   bool inputs_have_taken(const Query& query, uint64_t sequence) const;
-  // Whether all queries that can run have written what came of the events up to there.
-  bool has_settled(uint64_t sequence) const;
+  // Whether all queries that can run have written what came of the events up to there. If only the writing is
+  // left, they all do that next: relations that are behind might never write at the same time by themselves.
+  bool settle(uint64_t sequence);
   // It, or a query under it, is paused or has failed.
   bool is_held(const Query& query) const;
 

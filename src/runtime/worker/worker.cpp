@@ -358,7 +358,7 @@ Time Worker::serve_waiters() {
       if (waiter.stage == Stage::kSynced && !sources_.has_caught_up(waiter.time)) return false;
       waiter.sequence = sequencer_.scheduler().sequence();
     }
-    if (waiter.sequence && !sequencer_.scheduler().has_settled(*waiter.sequence)) return false;
+    if (waiter.sequence && !sequencer_.scheduler().settle(*waiter.sequence)) return false;
     served[static_cast<size_t>(waiter.stage)] = waiter.ticket;
     return true;
   });
