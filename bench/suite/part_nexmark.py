@@ -71,7 +71,8 @@ def measure(options: Options) -> list[str]:
     events = Events(options.nexmark_seconds, EVENTS_PER_SECOND)
     queries = [QUERIES[name] for name in options.nexmark_queries]
     expected = {query: events.expected(query) for query in queries}
-    # These come first, so that no query pays for the server's first WAL files, or for writing the answers' tables out.
+    # So that no timed run pays for the server's first WAL files, or for writing the answers' tables out.
+    run_input_alone(events, tuple(STREAMS))
     alone = {streams: run_input_alone(events, streams) for streams in {query.streams for query in queries}}
     plain_copy = run_plain_copy(events)
     ours = {query: run_query(events, query, expected[query][0], stores=True) for query in queries}
