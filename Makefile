@@ -130,17 +130,14 @@ test-dependencies:
 test: test-dependencies
 	@MAKE='$(MAKE)' regress/run $(TESTS)
 
-demo:
-	@regress/install_packages
+demo: dependencies
 	@MAKE='$(MAKE)' examples/demo
 
-demo-cluster:
-	@regress/install_packages
+demo-cluster: dependencies
 	@$(MAKE) -s -j$$(nproc) all $(BUILD)/make_trace
 	@MAKE='$(MAKE)' examples/demo_cluster $(BUILD)/make_trace
 
-bench:
-	@regress/install_packages
+bench: dependencies
 	@$(MAKE) -s -j$$(nproc) all benchmarks
 	@MAKE='$(MAKE)' bench/suite/run.py $(BENCH)
 

@@ -43,7 +43,7 @@ void read_bytes(std::span<const PieceAddress> pieces, size_t start, size_t size,
 }
 
 // The pages for a large record. They are added in runs, which spares the kernel a page of zeros for each.
-class PageRun {
+class AddedPages {
  public:
   void aim(Relation table, size_t pieces_left) {
     if (left_ == 0 && pieces_left < kShortestRun) return;
@@ -81,7 +81,7 @@ void insert_pieces(Oid relation, log_table::Values& values, std::string_view pay
   std::array<bool, log_table::kColumns> nulls{};
   alignas(varlena) std::array<char, VARHDRSZ + kPieceBytes> piece;
   values[log_table::kPayload] = PointerGetDatum(piece.data());
-  PageRun pages;
+  AddedPages pages;
   for (int number = 0; number == 0 || !payload.empty(); ++number) {
     pages.aim(table, (payload.size() + kPieceBytes - 1) / kPieceBytes);
     const size_t size = payload.copy(piece.data() + VARHDRSZ, kPieceBytes);
